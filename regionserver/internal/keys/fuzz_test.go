@@ -1,0 +1,46 @@
+package keys
+
+import (
+	"bytes"
+	"math"
+	"testing"
+
+	"shingle/internal/cell"
+)
+
+// FuzzKeys checks that two cells' keys sort as the cells do and come back whole, and that any stored bytes are read
+// or refused.
+func FuzzKeys(f *testing.F) {
+	f.Add([]byte("row"), []byte("q"), int64(5), []byte("row\x00"), []byte(""), int64(0), uint8(0))
+	f.Add([]byte("\x00\x01\x02"), []byte("\x01"), int64(math.MaxInt64), []byte("\x00\x01\x02"), []byte("\x01\x01"), int64(1), uint8(0xff))
+	f.Add([]byte("\x02q\x01\x00\xff\xff\xff\xff\xff\xff\xff\xfa\xfb"), []byte("\x01\x00\x00\x00\x00\x00\x00\x00\x09v"), int64(1), []byte("r"), []byte("q"), int64(1), uint8(4))
+	kinds := []cell.Kind{cell.Put, cell.DeleteVersion, cell.DeleteColumn}
+	f.Fuzz(func(t *testing.T, row, qualifier []byte, stamp int64, otherRow, otherQualifier []byte, otherStamp int64, choice uint8) {
+		_ = new(Decoder).Decode(new(cell.Cell), row, qualifier)
+		RowOf(row, 7)
+		Version(row)
+
+		a := cell.Cell{Row: row, Qualifier: qualifier, Timestamp: stamp & math.MaxInt64, Kind: kinds[choice%3], Value: otherRow}
+		b := cell.Cell{Row: otherRow, Qualifier: otherQualifier, Timestamp: otherStamp & math.MaxInt64, Kind: kinds[choice/3%3]}
+		if a.HasTTL = choice > 127; a.HasTTL {
+			a.TTL = otherStamp
+		}
+		key, otherKey := keyOf(&a), keyOf(&b)
+		if got, want := bytes.Compare(key, otherKey), cell.Compare(&a, &b); got != want || Comparer.Compare(key, otherKey) != want {
+			t.Fatalf("the keys compare as %d, and the cells as %d", got, want)
+		}
+		if before := bytes.Compare(key, AppendBound(nil, 7, otherRow)) < 0; before != (bytes.Compare(row, otherRow) < 0) {
+			t.Fatal("a row's bound is on the wrong side of the key")
+		}
+		if between := Comparer.Separator(nil, key, otherKey); cell.Compare(&a, &b) < 0 &&
+			(bytes.Compare(between, key) < 0 || bytes.Compare(between, otherKey) >= 0) {
+			t.Fatalf("%x does not separate %x from %x", between, key, otherKey)
+		}
+		var got cell.Cell
+		got.Row, _ = RowOf(key, 7)
+		err := new(Decoder).Decode(&got, key[PrefixLength(key):], AppendValue(nil, &a))
+		if err != nil || cell.Compare(&got, &a) != 0 || !bytes.Equal(got.Value, a.Value) || got.HasTTL != a.HasTTL || got.TTL != a.TTL {
+			t.Fatalf("%+v came back as %+v, %v", a, got, err)
+		}
+	})
+}
