@@ -8,6 +8,7 @@ import (
 
 	"shingle/internal/stats"
 	"shingle/server/internal/slowlog"
+	webmetrics "shingle/server/internal/web/metrics"
 )
 
 // frontRecords is what a server notes above the router: calls, slow calls and warnings.
@@ -17,6 +18,7 @@ type frontRecords struct {
 	slowLog  *slowlog.Log
 	warnings stats.Warnings
 	infoPort atomic.Int32
+	usage    func() webmetrics.Usage // Nil on a node that is no gateway.
 }
 
 func newFrontRecords(options *Options) *frontRecords {

@@ -32,7 +32,7 @@ type node struct {
 func (o *Options) settings(front stats.Source) settings.Settings {
 	return settings.Settings{
 		Namespaces: o.Namespaces, MaxCellSize: o.MaxCellSize, MemoryLimit: o.MemoryLimit, RegionSize: o.RegionSize, ShardSize: o.ShardSize, Log: o.Logger,
-		Front: front,
+		Front: front, Limits: o.routerLimits(),
 	}
 }
 

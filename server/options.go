@@ -56,6 +56,24 @@ type Options struct {
 	MaxCellSize int
 	// MaxRequestSize bounds a request, in bytes. The default is 256 MiB, and it must be under 2 GiB.
 	MaxRequestSize int
+	// MaxReplySize bounds a reply, in bytes: from 64 KiB to under 2 GiB. The default is 256 MiB, or MaxRequestSize if that is more.
+	MaxReplySize int
+	// MaxKeySize bounds the row key of a put, increment or append, in bytes. The default, 32,767, is also the most.
+	MaxKeySize int
+	// MaxConnections bounds the connections to the Thrift port. The default is one for each 64 KiB of MemoryLimit and at
+	// least 10,000, but no more than three quarters of the files that the process may open.
+	MaxConnections int
+	// MaxHalfSentRequests bounds the requests whose rest the server waits for. The default is one for each MiB of
+	// MemoryLimit, and at least 1,000.
+	MaxHalfSentRequests int
+	// StallTimeout is how long a client may take over each 256 KiB of a request or reply. The default is 30 seconds.
+	StallTimeout time.Duration
+	// MaxScanners bounds the open scanners. The default is 10,000.
+	MaxScanners int
+	// MaxFilterDepth bounds the nesting of a filter. The default is 500, and the most 5,000.
+	MaxFilterDepth int
+	// MaxRegexTime bounds one match of a regular expression. The default is 2 seconds.
+	MaxRegexTime time.Duration
 
 	// MemoryLimit is the budget, in bytes, of caches, memtables, requests and replies. It is at least 64 MiB, and by
 	// default three quarters of a container's limit, or a quarter of the machine's memory. Without a DataDir the data
@@ -77,6 +95,9 @@ var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
 
 func (o *Options) check() error {
 	if err := errors.Join(o.checkCluster(), o.checkSeeds()); err != nil {
+		return err
+	}
+	if err := o.checkLimits(); err != nil {
 		return err
 	}
 	for _, host := range o.PageHosts {

@@ -67,6 +67,7 @@ func Start(options Options) (*Server, error) {
 	s := &Server{addr: node.addr, node: node}
 	if len(node.listeners) > 0 {
 		s.front = newFront(node, &options, records, budget)
+		records.usage = func() metrics.Usage { return usageOf(s.front, node.backend.Router) }
 	}
 	if err := seed(node.backend, &options); err != nil {
 		return nil, errors.Join(err, node.closeUnserved())
@@ -87,6 +88,10 @@ func newFront(node *node, options *Options, records *frontRecords, budget memory
 	return wire.NewServer(wire.Config{
 		NewDispatcher:  service.NewPort(services(backend, options.Dialect)...).NewDispatcher,
 		MaxRequestSize: options.MaxRequestSize,
+		MaxReplySize:   options.MaxReplySize,
+		MaxConnections: options.maxConnections(),
+		MaxHalfSent:    options.maxHalfSent(),
+		StallTimeout:   options.StallTimeout,
 		Memory:         int(min(budget.Transfers, math.MaxInt)),
 		Logger:         options.Logger,
 	})
@@ -106,7 +111,7 @@ func serveInfo(node *node, options *Options, records *frontRecords) *web.Port {
 			Self: backend.Server, InCluster: options.Cluster.ZooKeeper != "", ReadOnly: options.ReadOnly,
 			Catalog: backend.Catalog, Router: backend.Router.Unobserved(), Survey: backend.Survey,
 		},
-		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings},
+		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings, Usage: records.usage},
 		Hosts:   options.PageHosts, Profiler: options.Profiler, Log: options.Logger,
 	})
 }

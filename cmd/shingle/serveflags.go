@@ -31,7 +31,7 @@ func serveFlags() []cli.Flag {
 			DefaultText: "3/4 of a container's limit, or 1/4 of the machine's memory"},
 		&cli.GenericFlag{Name: "region-size", Value: &byteSize{master.DefaultRegionSize, storageSizeBound}, Usage: "split a region that outgrows `SIZE`"},
 		&cli.GenericFlag{Name: "shard-size", Value: &byteSize{master.DefaultShardSize, storageSizeBound}, Usage: "cut a shard, which is one store, that outgrows `SIZE`"},
-	}, watchingFlags(), clusterFlags(), hbaseFlags())
+	}, limitFlags(), watchingFlags(), clusterFlags(), hbaseFlags())
 }
 
 func zooKeeperFlags() []cli.Flag {
@@ -72,7 +72,7 @@ func nodeFlags(role server.Role) []cli.Flag {
 	kept := append([]string{"bind", "memory-limit"}, roleFlags[role]...)
 	flags := slices.DeleteFunc(serveFlags(), func(flag cli.Flag) bool { return !slices.Contains(kept, flag.Names()[0]) })
 	if flags = slices.Concat(flags, watchingFlags(), clusterFlags()); role == server.Gateway {
-		flags = append(flags, hbaseFlags()...)
+		flags = slices.Concat(flags, limitFlags(), hbaseFlags())
 	}
 	return flags
 }

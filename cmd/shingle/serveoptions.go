@@ -32,6 +32,9 @@ func serveOptions(c *cli.Context, role server.Role) (server.Options, error) {
 		ShardSize:      sizeOf(c, "shard-size"),
 		PageHosts:      c.StringSlice("page-host"),
 	}
+	if err := setLimits(c, &options); err != nil {
+		return options, err
+	}
 	if c.Bool("pprof") {
 		options.Profiler = profiler()
 	}

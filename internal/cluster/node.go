@@ -17,6 +17,7 @@ import (
 
 	"shingle/internal/catalog"
 	"shingle/internal/master"
+	"shingle/internal/memory"
 	"shingle/internal/model"
 	"shingle/internal/noderpc"
 	"shingle/internal/router"
@@ -131,6 +132,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	port = noderpc.Serve(config.Listeners, noderpc.Services{
+		Memory:  memory.ForNodeRequests(config.MemoryLimit),
 		Cluster: n.view.Current().ClusterID, Self: config.Name, Member: member{n}, Regions: n.regions, WithMaster: n.withMaster, Log: config.Log,
 	})
 	n.onClose(port.StopWork)
@@ -190,6 +192,7 @@ func (n *Node) openGateway() {
 	n.closers = append(n.closers, views.Close)
 	n.Router = router.New(router.Config{
 		Catalog: n.view, Shards: views, Clock: config.Clock, Log: config.Log, MaxCellSize: config.MaxCellSize, Remote: true,
+		Limits: config.Limits,
 	})
 }
 

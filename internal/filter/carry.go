@@ -2,8 +2,11 @@ package filter
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 )
 
 // This file carries a filter, and a scan's state of it, from one node to another.
@@ -12,23 +15,37 @@ import (
 const (
 	textSource byte = iota
 	protobufSource
+	// limitedSource is followed by Limits that are not the defaults, as two numbers of eight bytes, and then a Source.
+	limitedSource
 )
 
-func (f *Filter) from(encoding byte, source []byte) *Filter {
-	f.source = append([]byte{encoding}, source...)
+const encodedLimitsSize = 16
+
+func (f *Filter) from(limits Limits, encoding byte, source []byte, regexes regexBudget) *Filter {
+	var head []byte
+	if limits != (Limits{}) {
+		head = binary.BigEndian.AppendUint64([]byte{limitedSource}, uint64(limits.Depth))
+		head = binary.BigEndian.AppendUint64(head, uint64(limits.RegexTime))
+	}
+	f.source, f.regexCost = slices.Concat(head, []byte{encoding}, source), regexes.spent
 	return f
 }
 
-// Source returns bytes from which FromSource makes the same filter. Do not modify them.
+// Source returns bytes from which FromSource makes the same filter, with the same limits. Do not modify them.
 func (f *Filter) Source() []byte { return f.source }
 
 // FromSource reads what Source gave.
 func FromSource(source []byte) (*Filter, error) {
+	var limits Limits
+	if rest, isLimited := bytes.CutPrefix(source, []byte{limitedSource}); isLimited && len(rest) > encodedLimitsSize {
+		limits.Depth = int(min(binary.BigEndian.Uint64(rest), LargestMaxDepth))
+		limits.RegexTime, source = time.Duration(binary.BigEndian.Uint64(rest[8:])), rest[encodedLimitsSize:]
+	}
 	if text, isText := bytes.CutPrefix(source, []byte{textSource}); isText {
-		return Parse(text)
+		return limits.Parse(text)
 	}
 	if encoded, isProtobuf := bytes.CutPrefix(source, []byte{protobufSource}); isProtobuf {
-		return Decode(encoded)
+		return limits.Decode(encoded)
 	}
 	return nil, errors.New("filter: unknown encoding")
 }

@@ -3,6 +3,7 @@ package filter
 import (
 	"bytes"
 	"fmt"
+	"time"
 
 	"shingle/internal/cell"
 	"shingle/internal/javaregex"
@@ -24,10 +25,13 @@ func substringComparator(text []byte) comparator {
 type charset func(dst, stored []byte) []byte
 
 // regexBudget counts what the regular expressions of one filter have cost so far.
-type regexBudget struct{ spent int }
+type regexBudget struct {
+	spent int
+	time  time.Duration // For one match; zero is the default.
+}
 
 func (b *regexBudget) comparator(pattern []byte, flags javaregex.Flags, decode charset) (comparator, error) {
-	regex, err := javaregex.Compile(string(pattern), flags)
+	regex, err := javaregex.Compile(string(pattern), flags, b.time)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +40,9 @@ func (b *regexBudget) comparator(pattern []byte, flags javaregex.Flags, decode c
 	}
 	shown := cell.Brief(pattern)
 	return func(r *Run, stored []byte) (int, error) {
+		if r.wanted != nil && r.wanted.Err() != nil {
+			return 0, r.wanted.Err()
+		}
 		if decode != nil {
 			r.text = decode(r.text[:0], stored)
 			stored = r.text

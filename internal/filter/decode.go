@@ -17,12 +17,15 @@ const classPrefix = "org.apache.hadoop.hbase.filter."
 // ErrNoEnvelope marks bytes that do not even name a class. HBase reports them unlike a fault further in.
 var ErrNoEnvelope = errors.New("filterBytes")
 
+// Decode is Limits.Decode with the defaults.
+func Decode(encoded []byte) (*Filter, error) { return Limits{}.Decode(encoded) }
+
 // Decode reads a filter in HBase's protobuf encoding, as Thrift2's filterBytes holds it.
-func Decode(encoded []byte) (*Filter, error) {
+func (l Limits) Decode(encoded []byte) (*Filter, error) {
 	if err := checkSize(encoded); err != nil {
 		return nil, fmt.Errorf("filterBytes: %w", err)
 	}
-	var d decoding
+	d := decoding{limits: l, regexes: regexBudget{time: l.RegexTime}}
 	if d.message("the filter", encoded).requiredBytes(1, "class name"); d.err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoEnvelope, d.err)
 	}
@@ -30,7 +33,7 @@ func Decode(encoded []byte) (*Filter, error) {
 	if d.err != nil {
 		return nil, fmt.Errorf("filterBytes: %w", d.err)
 	}
-	return f.from(protobufSource, encoded), nil
+	return f.from(l, protobufSource, encoded, d.regexes), nil
 }
 
 // open takes a filter or comparator out of its envelope, which holds a class name and that class's own message.
@@ -48,8 +51,8 @@ func (d *decoding) open(what string, encoded []byte) message {
 // filter never returns nil, so that callers can carry on to the end after an error.
 func (d *decoding) filter(encoded []byte) *Filter {
 	m := d.open("the filter", encoded)
-	if d.depth > MaxDepth {
-		m.fail("is %w", errTooDeep)
+	if d.depth > d.limits.depth() {
+		m.fail("is %w", d.limits.tooDeep())
 	}
 	if d.err != nil {
 		return newNoRows()

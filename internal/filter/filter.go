@@ -12,14 +12,8 @@ import (
 	"slices"
 )
 
-const (
-	// MaxSize is the most bytes that a filter may take, as text or encoded.
-	MaxSize = 4 << 20
-	// MaxDepth is how deep parentheses, lists, SKIP and WHILE may nest. A chain of one operator is one level.
-	MaxDepth = 500
-)
-
-var errTooDeep = fmt.Errorf("nested more than %d levels deep; write a chain of AND or OR without parentheses", MaxDepth)
+// MaxSize is the most bytes that a filter may take, as text or encoded.
+const MaxSize = 4 << 20
 
 // Column names one column.
 type Column struct {
@@ -43,7 +37,9 @@ type traits struct {
 	families  [][]byte // The essential families; nil means all.
 	tested    []Column
 	depth     int
-	source    []byte // Of the whole filter alone.
+	// These are of the whole filter alone.
+	source    []byte
+	regexCost int
 }
 
 // RowLevel reports whether the filter must see whole rows, which rules out cell batching.

@@ -8,6 +8,7 @@ import (
 
 // decoding is what the messages of one encoded filter share. It keeps the first error; reads after it give zeroes.
 type decoding struct {
+	limits  Limits
 	regexes regexBudget
 	depth   int
 	err     error

@@ -6,14 +6,17 @@ import (
 	"slices"
 )
 
+// Parse is Limits.Parse with the defaults.
+func Parse(text []byte) (*Filter, error) { return Limits{}.Parse(text) }
+
 // Parse reads the filter language. Offsets in its errors count bytes from 0.
-func Parse(text []byte) (*Filter, error) {
-	p := parser{text: text}
+func (l Limits) Parse(text []byte) (*Filter, error) {
+	p := parser{text: text, limits: l, regexes: regexBudget{time: l.RegexTime}}
 	f, err := p.parse()
 	if err != nil {
 		return nil, fmt.Errorf("filter: %w", err)
 	}
-	return f.from(textSource, text), nil
+	return f.from(l, textSource, text, p.regexes), nil
 }
 
 // keyword is an operator of the language, or an open parenthesis. Those that bind tighter are greater.
@@ -48,6 +51,7 @@ type parser struct {
 	waiting  []pending
 	groups   int // Parentheses now open.
 	regexes  regexBudget
+	limits   Limits
 }
 
 func (p *parser) parse() (*Filter, error) {
@@ -79,8 +83,8 @@ func (p *parser) token() error {
 	switch p.text[start] {
 	case '(':
 		p.at++
-		if p.groups++; p.groups > MaxDepth {
-			return fmt.Errorf("the ( at offset %d is %w", start, errTooDeep)
+		if p.groups++; p.groups > p.limits.depth() {
+			return fmt.Errorf("the ( at offset %d is %w", start, p.limits.tooDeep())
 		}
 		p.waiting = append(p.waiting, pending{openGroup, "(", start})
 		return nil
@@ -152,8 +156,8 @@ func (p *parser) applyTop() error {
 		return fmt.Errorf("%s at offset %d needs a filter %s", top.word, top.offset, needs)
 	}
 	f := top.combine(p.operands[first:])
-	if f.depth > MaxDepth {
-		return fmt.Errorf("%s at offset %d is %w", top.word, top.offset, errTooDeep)
+	if f.depth > p.limits.depth() {
+		return fmt.Errorf("%s at offset %d is %w", top.word, top.offset, p.limits.tooDeep())
 	}
 	p.operands, p.offsets = append(p.operands[:first], f), p.offsets[:first+1]
 	return nil

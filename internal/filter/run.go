@@ -1,6 +1,10 @@
 package filter
 
-import "shingle/internal/cell"
+import (
+	"context"
+
+	"shingle/internal/cell"
+)
 
 // Run is the state of a filter during one get or scan. One goroutine may use it at a time.
 //
@@ -13,6 +17,14 @@ type Run struct {
 	stateless bool
 	err       error
 	text      []byte // Scratch space for comparators that decode a field.
+	wanted    context.Context
+}
+
+// StopWith makes the run fail at its next regular expression once ctx has ended, since those can make one row take hours.
+func (r *Run) StopWith(ctx context.Context) {
+	if r != nil {
+		r.wanted = ctx
+	}
 }
 
 // RejectsKey reports whether the row can be passed over for its key alone. It is true once the run is finished.

@@ -42,7 +42,7 @@ func readAnswers(t testing.TB) (answers []answer) {
 
 func TestAgreesWithJava(t *testing.T) {
 	for _, java := range readAnswers(t) {
-		within, err := Compile(java.pattern, java.flags)
+		within, err := Compile(java.pattern, java.flags, 0)
 		if (err != nil) != (java.verdicts == "invalid") {
 			t.Errorf("%q, flags %d: got error %v, but Java says %s", java.pattern, java.flags, err, java.verdicts)
 			continue
@@ -50,7 +50,7 @@ func TestAgreesWithJava(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		whole, err := CompileWhole(java.pattern, java.flags)
+		whole, err := CompileWhole(java.pattern, java.flags, 0)
 		if err != nil {
 			t.Fatal(err)
 		}

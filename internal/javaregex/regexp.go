@@ -6,6 +6,7 @@
 package javaregex
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -41,19 +42,19 @@ const (
 	MaxDepth = 200
 	// MaxCost bounds a pattern once its classes are spelled out. A character or a range in a class costs one.
 	MaxCost = 1 << 20
-	// TimeLimit is how long one match may take.
+	// TimeLimit is how long one match may take by default.
 	TimeLimit = 2 * time.Second
 
 	maxBacktrackSlots = 4 << 20
 	// maxUnrolled keeps counted repeats, which Go's regexp unrolls, from taking much memory there.
 	maxUnrolled = MaxCost / 4
-	// maxUntimedSteps is the most work, as text length times program size, that is done without watching the clock.
-	maxUntimedSteps = 1 << 27
+	// slowestStep tells which work, as text length times program size, can be done without watching the clock.
+	slowestStep = 15 * time.Nanosecond
 )
 
 var (
 	// ErrTooSlow ends a match that ran out of time or of room to backtrack.
-	ErrTooSlow = fmt.Errorf("regex exceeded its time limit of %v or its backtracking limit; avoid nested repeats", TimeLimit)
+	ErrTooSlow = errors.New("regex exceeded its time limit")
 
 	errUntranslatable  = errors.New("regex is too complex to translate")
 	errFoldedReference = errors.New("regex with a case-insensitive back reference is not supported on letters outside ASCII")
@@ -70,14 +71,15 @@ type Regexp struct {
 	limit        time.Duration
 }
 
-// Compile returns a Regexp that looks for pattern anywhere in a text, like Matcher.find.
-func Compile(pattern string, flags Flags) (*Regexp, error) {
-	return compile(pattern, flags, false, TimeLimit)
+// Compile returns a Regexp that looks for pattern anywhere in a text, like Matcher.find. A match may take limit,
+// or TimeLimit if that is zero.
+func Compile(pattern string, flags Flags, limit time.Duration) (*Regexp, error) {
+	return compile(pattern, flags, false, cmp.Or(limit, TimeLimit))
 }
 
 // CompileWhole returns a Regexp that must match all of a text, like Matcher.matches.
-func CompileWhole(pattern string, flags Flags) (*Regexp, error) {
-	return compile(pattern, flags, true, TimeLimit)
+func CompileWhole(pattern string, flags Flags, limit time.Duration) (*Regexp, error) {
+	return compile(pattern, flags, true, cmp.Or(limit, TimeLimit))
 }
 
 func compile(pattern string, flags Flags, whole bool, limit time.Duration) (*Regexp, error) {
@@ -120,15 +122,19 @@ func (re *Regexp) Match(text []byte) (bool, error) {
 	if re.linear == nil || !re.assumes.holdFor(text) {
 		return re.backtrack(text)
 	}
-	if len(text)*re.linearSize <= maxUntimedSteps {
+	if len(text)*re.linearSize <= int(min(re.limit, TimeLimit)/slowestStep) {
 		return re.linear.Match(text), nil
 	}
 	reader := timedReader{rest: text, deadline: time.Now().Add(re.limit)}
 	matched := re.linear.MatchReader(&reader)
 	if reader.expired {
-		return false, ErrTooSlow
+		return false, re.tooSlow()
 	}
 	return matched, nil
+}
+
+func (re *Regexp) tooSlow() error {
+	return fmt.Errorf("%w of %v (--max-regex-time) or its backtracking limit; avoid nested repeats", ErrTooSlow, re.limit)
 }
 
 func (re *Regexp) backtrack(text []byte) (bool, error) {
@@ -141,7 +147,7 @@ func (re *Regexp) backtrack(text []byte) (bool, error) {
 	}
 	matched, err := engine.MatchString(string(text))
 	if err != nil {
-		return false, ErrTooSlow
+		return false, re.tooSlow()
 	}
 	return matched, nil
 }

@@ -11,7 +11,7 @@ import (
 
 func mustCompile(t *testing.T, pattern string) *Regexp {
 	t.Helper()
-	re, err := Compile(pattern, DotAll)
+	re, err := Compile(pattern, DotAll, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		strings.Repeat("[", MaxDepth+1): `levels deep`,
 		strings.Repeat(`\pL`, 10_000):   `elements`,
 	} {
-		if _, err := Compile(pattern, 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Compile(pattern, 0, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want an error with %q", pattern, err, want)
 		}
 	}

@@ -30,6 +30,10 @@ func Divide(limit int64) (Budget, error) {
 	return Budget{Memtables: 20 * percent, Blocks: 20 * percent, SideBlocks: 3 * percent, Row: 16 * percent, Transfers: 20 * percent}, nil
 }
 
+// ForNodeRequests is the share of the large requests from other nodes, out of what Divide leaves. It is apart from
+// Transfers, or two nodes could each hold that while they wait for the other.
+func ForNodeRequests(limit int64) int64 { return limit / 10 }
+
 // DefaultLimit is three quarters of a container's limit, or else a quarter of the machine's memory.
 func DefaultLimit() int64 {
 	machine, container := available()

@@ -18,6 +18,7 @@ func FuzzUnpack(f *testing.F) {
 		{Row: []byte("empty")},
 	}))
 	f.Add([]byte("\x01r\x00\xff\xff\xff\xff\xff\xff\xff\xff\x7f")) // A count that lies.
+	f.Add([]byte("\x01r\x00\x01\xff\x01\x00\x05\x01f\x01q\x01v"))  // A kind that takes two bytes.
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		mutations, err := unpackMutations(packed)
 		count, _, resultsErr := unpackResults(packed, func(model.Row) bool { return true })

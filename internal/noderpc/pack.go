@@ -22,7 +22,7 @@ func packRow(packed, key []byte, row model.Row) []byte {
 	packed = protowire.AppendVarint(packed, uint64(len(row.Cells)))
 	for i := range row.Cells {
 		c := &row.Cells[i]
-		if packed = append(packed, byte(c.Kind), byte(protowire.EncodeBool(c.HasTTL))); c.HasTTL {
+		if packed = append(protowire.AppendVarint(packed, uint64(c.Kind)), byte(protowire.EncodeBool(c.HasTTL))); c.HasTTL {
 			packed = protowire.AppendVarint(packed, uint64(c.TTL))
 		}
 		packed = protowire.AppendVarint(packed, uint64(c.Timestamp))

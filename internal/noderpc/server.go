@@ -26,6 +26,8 @@ type Services struct {
 	Cluster string
 	Self    model.ServerName
 	Member  Member
+	// Memory is the bytes that large requests share. Zero sets no bound.
+	Memory int64
 	// Regions is nil on a node that is no region server.
 	Regions *regionserver.Server
 	// WithMaster runs a call on this node's master, or fails with model.NotServing if that is not the active one.
@@ -40,6 +42,7 @@ type Server struct {
 	life            context.Context
 	end             context.CancelFunc
 	running         sync.WaitGroup
+	memory          *requestMemory
 
 	working  context.Context
 	stopWork context.CancelFunc
@@ -52,6 +55,7 @@ func Serve(listeners []net.Listener, services Services) *Server {
 	s := &Server{greeting: node.NewGreetingProcessor(greeter{services.Cluster, services.Self}), calls: calls, log: services.Log}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.working, s.stopWork = context.WithCancel(s.life)
+	s.memory = newRequestMemory(services.Memory)
 	work := []thrift.TProcessor{node.NewMasterProcessor(masterHandler{services.WithMaster})}
 	if services.Regions != nil {
 		work = append(work, node.NewShardsProcessor(shardsHandler{services.Regions}), node.NewHostProcessor(&hostHandler{regions: services.Regions}))
@@ -119,7 +123,9 @@ func (s *Server) serve(conn net.Conn) {
 			s.log.Error("a bug in the server ended a call from another node", "cause", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	protocol := newProtocol(conn)
+	in := &inbound{Conn: conn, ctx: ctx, memory: s.memory}
+	defer in.release()
+	protocol := newProtocol(in)
 	impatience := time.AfterFunc(greetingTimeout, end)
 	if _, err := s.greeting.Process(ctx, protocol, protocol); !impatience.Stop() || err != nil {
 		return

@@ -14,6 +14,9 @@ func (r *Router) checkMutations(mutations []model.Mutation) error {
 		if err := model.CheckRow(mutation.Row); err != nil {
 			return err
 		}
+		if err := r.checkKeySize(mutation.Row, mutation.Cells); err != nil {
+			return err
+		}
 		if err := model.CheckTimestamp(mutation.RowTimestamp); err != nil {
 			return err
 		}

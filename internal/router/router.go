@@ -48,12 +48,16 @@ type Config struct {
 	Clock       clock.Clock
 	Log         *slog.Logger
 	MaxCellSize int
+	Limits      Limits
 	// Remote says that shards may be on other nodes.
 	Remote bool
 }
 
 // Router is safe for concurrent use.
 type Router struct {
+	// Limits must not be changed.
+	Limits Limits
+
 	catalog     catalog.Source
 	shards      Shards
 	clock       clock.Clock
@@ -67,10 +71,10 @@ type Router struct {
 // New returns a router.
 func New(config Config) *Router {
 	return &Router{
-		load: stats.NewRegions(config.Catalog),
+		load: stats.NewRegions(config.Catalog), Limits: config.Limits,
 
 		catalog: config.Catalog, shards: config.Shards, clock: config.Clock, maxCellSize: config.MaxCellSize, remote: config.Remote,
-		traps: newTraps(config.Log, config.Clock), scanners: newScanners(config.Remote),
+		traps: newTraps(config.Log, config.Clock), scanners: newScanners(config),
 	}
 }
 

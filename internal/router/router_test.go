@@ -163,7 +163,7 @@ func TestTheLongestIdleScannerMakesWay(t *testing.T) {
 	for range router.MaxScanners + 1 {
 		scanner, err := r.NewScanner(name, model.Scan{Read: model.NewRead()})
 		must(t, err)
-		r.AddScanner(scanner)
+		r.AddScanner(t.Context(), "10.0.0.1:1", scanner)
 		_, err = r.Scanner(0)
 		must(t, err)
 	}

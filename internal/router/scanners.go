@@ -1,93 +1,146 @@
 package router
 
 import (
+	"cmp"
 	"container/list"
+	"context"
 	"math"
 	"math/rand/v2"
 	"sync"
+	"time"
 
+	"shingle/internal/clock"
 	"shingle/internal/model"
 )
 
-// MaxScanners bounds the scanners that have an id. Scanners never expire, so beyond it the longest idle is closed.
+// MaxScanners is the default of Limits.Scanners. Scanners never expire, so beyond the limit one is closed; see victim.
 const MaxScanners = 10_000
 
 var errUnknownScanner = model.Errorf(model.UnknownScanner,
-	"the scanner was never opened, was closed, or was the longest idle of more than %d", MaxScanners)
+	"the scanner was never opened, was closed, or was the longest idle when too many were open (--max-scanners)")
 
 // scanners gives ids to scanners, for use from any connection.
 type scanners struct {
-	mu     sync.Mutex
-	nextID int32
-	byID   map[int32]*list.Element
-	byUse  list.List // Of registered, the longest idle first.
+	clock               clock.Clock
+	maxCount, maxMemory int
+
+	mu        sync.Mutex
+	nextID    int32
+	byID      map[int32]*registered
+	byScanner map[*Scanner]*registered
+	openers   map[string]*opener
+	hosts     map[string]*share
+	memory    int
+	evicted   uint64
 }
 
 type registered struct {
 	id      int32
 	scanner *Scanner
+	opener  *opener
+	place   *list.Element
+	lastUse time.Duration
+	memory  int
 }
 
-func newScanners(oneOfMany bool) *scanners {
-	s := &scanners{byID: map[int32]*list.Element{}}
-	if oneOfMany { // A load balancer may bring a client to another gateway, where its id must not find a stranger's scan.
+func newScanners(config Config) *scanners {
+	s := &scanners{
+		clock: config.Clock, maxCount: cmp.Or(config.Limits.Scanners, MaxScanners), maxMemory: max(config.Limits.ScannerMemory, minScannerMemory),
+		byID: map[int32]*registered{}, byScanner: map[*Scanner]*registered{}, openers: map[string]*opener{}, hosts: map[string]*share{},
+	}
+	if config.Remote { // A load balancer may bring a client to another gateway, where its id must not find a stranger's scan.
 		s.nextID = rand.Int32()
 	}
 	return s
 }
 
-// AddScanner gives a scanner its id.
-func (r *Router) AddScanner(scanner *Scanner) int32 {
-	id, evicted := r.scanners.add(scanner)
-	if evicted != nil {
-		r.traps.warn(abandonedScanners, string(evicted.table))
-		evicted.Close()
-	}
-	return id
-}
-
-func (s *scanners) add(scanner *Scanner) (id int32, evicted *Scanner) {
+// AddScanner gives a scanner its id. It was opened from client, a "host:port", over a connection that lasts as long as connected.
+func (r *Router) AddScanner(connected context.Context, client string, scanner *Scanner) int32 {
+	s, entry := r.scanners, &registered{scanner: scanner, memory: scanner.requestMemory()}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.byID) >= MaxScanners {
-		evicted = s.removeLocked(s.byUse.Front())
-	}
 	for taken := true; taken; s.nextID = (s.nextID + 1) & math.MaxInt32 {
-		id = s.nextID
-		_, taken = s.byID[id]
+		entry.id = s.nextID
+		_, taken = s.byID[entry.id]
 	}
-	s.byID[id] = s.byUse.PushBack(registered{id, scanner})
-	return id, evicted
+	entry.opener, entry.lastUse = s.openerAt(connected, client), s.clock.Elapsed()
+	entry.place, s.byID[entry.id], s.byScanner[scanner] = entry.opener.byUse.PushBack(entry), entry, entry
+	s.count(entry, 1)
+	evicted := s.evictFor(entry)
+	s.mu.Unlock()
+	r.closeEvicted(evicted)
+	return entry.id
 }
 
-func (s *scanners) removeLocked(element *list.Element) *Scanner {
-	entry := s.byUse.Remove(element).(registered)
+// Fetched counts the rows that a scanner with an id holds back after a fetch.
+func (r *Router) Fetched(scanner *Scanner) {
+	s, memory := r.scanners, scanner.requestMemory()+scanner.rowMemory()
+	var evicted []*Scanner
+	s.mu.Lock()
+	if entry := s.byScanner[scanner]; entry != nil {
+		s.touch(entry)
+		s.count(entry, -1)
+		entry.memory = memory
+		s.count(entry, 1)
+		evicted = s.evictFor(entry)
+	}
+	s.mu.Unlock()
+	r.closeEvicted(evicted)
+}
+
+func (r *Router) closeEvicted(evicted []*Scanner) {
+	for _, scanner := range evicted {
+		r.traps.warn(abandonedScanners, string(scanner.table))
+		if scanner.mu.TryLock() {
+			scanner.mu.Unlock()
+			scanner.Close()
+		} else {
+			go scanner.Close() // Another client's fetch may take long.
+		}
+	}
+}
+
+func (s *scanners) touch(entry *registered) {
+	entry.lastUse = s.clock.Elapsed()
+	entry.opener.byUse.MoveToBack(entry.place)
+}
+
+func (s *scanners) remove(entry *registered) {
 	delete(s.byID, entry.id)
-	return entry.scanner
+	delete(s.byScanner, entry.scanner)
+	entry.opener.byUse.Remove(entry.place)
+	s.count(entry, -1)
+	s.forgetIfEmpty(entry.opener)
 }
 
 // Scanner finds a scanner by id, or fails with UnknownScanner.
 func (r *Router) Scanner(id int32) (*Scanner, error) {
 	r.scanners.mu.Lock()
 	defer r.scanners.mu.Unlock()
-	element := r.scanners.byID[id]
-	if element == nil {
+	entry := r.scanners.byID[id]
+	if entry == nil {
 		return nil, errUnknownScanner
 	}
-	r.scanners.byUse.MoveToBack(element)
-	return element.Value.(registered).scanner, nil
+	r.scanners.touch(entry)
+	return entry.scanner, nil
 }
 
 // CloseScanner closes a scanner and frees its id, or fails with UnknownScanner.
 func (r *Router) CloseScanner(id int32) error {
 	r.scanners.mu.Lock()
-	element := r.scanners.byID[id]
-	if element == nil {
+	entry := r.scanners.byID[id]
+	if entry == nil {
 		r.scanners.mu.Unlock()
 		return errUnknownScanner
 	}
-	scanner := r.scanners.removeLocked(element)
+	r.scanners.remove(entry)
 	r.scanners.mu.Unlock()
-	scanner.Close()
+	entry.scanner.Close()
 	return nil
+}
+
+// CountScanners returns how many are open, and how many have been closed to make room.
+func (r *Router) CountScanners() (open int, evicted uint64) {
+	r.scanners.mu.Lock()
+	defer r.scanners.mu.Unlock()
+	return len(r.scanners.byID), r.scanners.evicted
 }

@@ -22,7 +22,7 @@ const (
 		"send the put in a later call"
 	unselectedColumn trap = "a filter tests a column that the read does not select, so it sees the column as missing: " +
 		"add it to the columns"
-	abandonedScanners trap = "too many scanners are open, so the longest idle was closed: close scanners after use"
+	abandonedScanners trap = "too many scanners are open, so the longest idle was closed: close scanners after use, or raise --max-scanners"
 )
 
 const (

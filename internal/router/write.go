@@ -125,6 +125,9 @@ func (r *Router) Update(ctx context.Context, name []byte, update *model.Update) 
 	if err := model.CheckRow(update.Row); err != nil {
 		return nil, err
 	}
+	if err := r.checkNewKey(update.Row); err != nil {
+		return nil, err
+	}
 	if len(update.Cells) == 0 {
 		return nil, model.Errorf(model.IOFailure, "Invalid arguments to an increment or append, no columns specified")
 	}

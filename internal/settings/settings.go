@@ -11,6 +11,7 @@ import (
 	"shingle/internal/master"
 	"shingle/internal/memory"
 	"shingle/internal/model"
+	"shingle/internal/router"
 	"shingle/internal/stats"
 	"shingle/regionserver"
 )
@@ -24,6 +25,8 @@ type Settings struct {
 	Namespaces []string
 	// MaxCellSize defaults to model.DefaultMaxCellSize.
 	MaxCellSize int
+	// Limits are those of a gateway.
+	Limits router.Limits
 	// MemoryLimit defaults to memory.DefaultLimit.
 	MemoryLimit int64
 	// RegionSize and ShardSize default to master.DefaultRegionSize and master.DefaultShardSize.

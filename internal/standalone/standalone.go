@@ -77,6 +77,7 @@ func (n *Node) start(config Config) (err error) {
 	n.views = systables.New(n.regions, n.Catalog, config.Clock, config.Log)
 	n.Router = router.New(router.Config{
 		Catalog: n.Catalog, Shards: n.views, Clock: config.Clock, Log: config.Log, MaxCellSize: config.MaxCellSize,
+		Limits: config.Limits,
 	})
 	n.sources = []stats.Source{config.Front, n.Router.Report, n.regions.Reporter(n.Catalog)}
 	ctx, n.stopUpkeep = context.WithCancel(ctx)

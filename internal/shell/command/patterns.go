@@ -14,7 +14,7 @@ type pattern struct {
 }
 
 var patternKind = fromText("a regular expression in quotes", func(text string) (any, error) {
-	regex, err := javaregex.CompileWhole(text, 0)
+	regex, err := javaregex.CompileWhole(text, 0, 0)
 	if err != nil {
 		return nil, fmt.Errorf("'%s' is not a regular expression: %s", display.Brief(text), display.Readable(err.Error()))
 	}

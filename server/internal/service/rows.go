@@ -110,7 +110,7 @@ func (x *Exchange) ReturnScannerID(table []byte, scan model.Scan, note ScannerNo
 	}
 	note.table = bytes.Clone(table)
 	scanner.Note = &note
-	x.Result(thrift.I32).I32(x.Router.AddScanner(scanner))
+	x.Result(thrift.I32).I32(x.Router.AddScanner(x.Call.Wanted(), x.Call.Client(), scanner))
 	return nil
 }
 
@@ -132,5 +132,6 @@ func (x *Exchange) ReturnPage(writer RowWriter, scanner *router.Scanner, count i
 	if x.rows.err != nil {
 		scanner.Close() // It has passed rows that the client will not get, so it must not go on.
 	}
+	x.Router.Fetched(scanner)
 	return err
 }

@@ -130,6 +130,7 @@ func (s *Service) Refusing(reason string) *Service {
 // reply runs the method, and writes its result struct.
 func (m Method[H]) reply(handler H) error {
 	x := handler.exchange()
+	x.stopWithClient()
 	x.Out.BeginStruct()
 	err := x.admit()
 	if err == nil {
@@ -142,7 +143,7 @@ func (m Method[H]) reply(handler H) error {
 		x.logIfServersFault(err)
 		x.Call.Restart()
 		x.Out.BeginStruct()
-		if err := handler.Declare(err); err != nil {
+		if err := handler.Declare(x.explainStop(err)); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package thrift1
 import (
 	"shingle/gen-go/hbase1"
 	"shingle/internal/cell"
-	"shingle/internal/filter"
 	"shingle/internal/model"
 	"shingle/server/internal/exception"
 	"shingle/server/internal/service"
@@ -60,7 +59,7 @@ func (x *exchange) open(table []byte, request *hbase1.TScan, attributes map[stri
 		return err
 	}
 	if request.IsSetFilterString() {
-		if read.Filter, err = filter.Parse(request.FilterString); err != nil {
+		if read.Filter, err = x.Router.Limits.Filters.Parse(request.FilterString); err != nil {
 			return exception.Undeclared("%v", err)
 		}
 	}

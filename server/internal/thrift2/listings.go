@@ -75,7 +75,7 @@ func (x *exchange) tablesMatching(pattern string, withSystem bool) (tables []*mo
 	if x.Call.ArgumentType(regexArgument) != thrift.STRING {
 		return all, nil
 	}
-	regex, err := javaregex.CompileWhole(pattern, 0)
+	regex, err := javaregex.CompileWhole(pattern, 0, x.Router.Limits.Filters.RegexTime)
 	if err != nil {
 		return nil, model.Errorf(model.InvalidArgument, "the regex for table names is not valid: %v", err)
 	}

@@ -49,7 +49,7 @@ func (x *exchange) writeExistence(row model.Row) (room bool) {
 func (x *exchange) read(table []byte, requests []*hbase2.TGet, emit model.Emit) error {
 	x.reads = slices.Grow(x.reads, len(requests))
 	for i, request := range requests {
-		read, err := parseGet(request)
+		read, err := x.parseGet(request)
 		if err != nil {
 			return err
 		}
@@ -63,8 +63,8 @@ func (x *exchange) read(table []byte, requests []*hbase2.TGet, emit model.Emit) 
 	return err
 }
 
-func parseGet(request *hbase2.TGet) (model.Read, error) {
-	read, err := parseRead(request)
+func (x *exchange) parseGet(request *hbase2.TGet) (model.Read, error) {
+	read, err := x.parseRead(request)
 	if at := request.Timestamp; at != nil {
 		read.Range = model.TimeRange{Min: *at, Max: *at + 1}
 		if *at == model.AllTime.Max {

@@ -13,8 +13,8 @@ var scannerMethods = methods{
 	"getScannerResults": service.TakesWithDefaults(hbase2.NewTHBaseServiceGetScannerResultsArgs, (*exchange).getScannerResults),
 }
 
-func parseScan(request *hbase2.TScan) (model.Scan, error) {
-	read, err := parseRead(request)
+func (x *exchange) parseScan(request *hbase2.TScan) (model.Scan, error) {
+	read, err := x.parseRead(request)
 	read.Versions = int(request.MaxVersions)
 	if len(request.ColFamTimeRangeMap) > 0 {
 		read.FamilyRanges = map[string]model.TimeRange{}
@@ -30,7 +30,7 @@ func parseScan(request *hbase2.TScan) (model.Scan, error) {
 }
 
 func (x *exchange) openScanner(a *hbase2.THBaseServiceOpenScannerArgs) error {
-	scan, err := parseScan(a.Tscan)
+	scan, err := x.parseScan(a.Tscan)
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func (x *exchange) closeScanner(a *hbase2.THBaseServiceCloseScannerArgs) error {
 }
 
 func (x *exchange) getScannerResults(a *hbase2.THBaseServiceGetScannerResultsArgs) error {
-	scan, err := parseScan(a.Tscan)
+	scan, err := x.parseScan(a.Tscan)
 	if err != nil {
 		return err
 	}

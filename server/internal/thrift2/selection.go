@@ -22,7 +22,7 @@ type readRequest interface {
 	GetTargetReplicaId() int32
 }
 
-func parseRead(request readRequest) (model.Read, error) {
+func (x *exchange) parseRead(request readRequest) (model.Read, error) {
 	read := model.NewRead()
 	if request.IsSetAuthorizations() {
 		return read, noLabels("authorizations")
@@ -39,7 +39,7 @@ func parseRead(request readRequest) (model.Read, error) {
 	if request.IsSetTimeRange() {
 		read.Range = parseTimeRange(request.GetTimeRange())
 	}
-	read.Filter, err = parseFilter(request.GetFilterString(), request.GetFilterBytes())
+	read.Filter, err = x.parseFilter(request.GetFilterString(), request.GetFilterBytes())
 	return read, err
 }
 
@@ -60,14 +60,14 @@ func parseSelection(named []*hbase2.TColumn) model.Selection {
 }
 
 // parseFilter lets the encoded filter replace the written one, which must still be well formed, as in HBase.
-func parseFilter(text, encoded []byte) (parsed *filter.Filter, err error) {
+func (x *exchange) parseFilter(text, encoded []byte) (parsed *filter.Filter, err error) {
 	if text != nil {
-		if parsed, err = filter.Parse(text); err != nil {
+		if parsed, err = x.Router.Limits.Filters.Parse(text); err != nil {
 			return nil, exception.Undeclared("%v", err)
 		}
 	}
 	if encoded != nil {
-		if parsed, err = filter.Decode(encoded); err != nil {
+		if parsed, err = x.Router.Limits.Filters.Decode(encoded); err != nil {
 			kind := model.Refused
 			if errors.Is(err, filter.ErrNoEnvelope) {
 				kind = model.IOFailure

@@ -12,7 +12,7 @@ import (
 // Calls claim memory bit by bit, as their bytes arrive or their rows are read, so several half-done ones
 // could exhaust a plain semaphore and wait for each other forever. Hence they share only a part of the
 // total, and one call at a time, the leader, may go beyond it: it needs nobody else to finish.
-// The lead passes in order of asking.
+// The lead passes in order of asking, unless a client has stalled; see distrust.
 type budget struct {
 	total int
 	// lastRow is the turn to end a page with a row that nothing else has room for; see Call.ReserveInPage.
@@ -37,6 +37,10 @@ func newBudget(total int) *budget { return &budget{total: total, lastRow: make(c
 type claim struct {
 	budget *budget
 	size   int
+	host   *host
+	// unproven holds until a whole request has come. Such claims get half of the shared part, so that
+	// connections that never finish a request cannot take it all.
+	unproven bool
 }
 
 // portion is the part of a claim that is for the request, or for the reply.
@@ -98,6 +102,9 @@ func (p *portion) shrinkTo(size int) {
 // grant raises a claim to size if that is possible now. It needs mu.
 func (b *budget) grant(c *claim, size int) bool {
 	room := b.total / sharedPart
+	if c.unproven {
+		room /= 2
+	}
 	if b.leader != nil {
 		room = min(room, b.total-b.leader.size)
 	}
@@ -113,6 +120,30 @@ func (b *budget) grant(c *claim, size int) bool {
 	}
 	c.size = size
 	return true
+}
+
+// isAwaitedFrom reports whether c holds memory while others wait for some.
+func (b *budget) isAwaitedFrom(c *claim) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return c.size > 0 && len(b.waiters) > 0
+}
+
+// distrust sends to the back of the queue those who are like a client that has stalled: of its address, and above all
+// the unproven. Otherwise a call would have to wait for each of them to stall in turn.
+func (b *budget) distrust(stalled *host) {
+	likeness := func(w *waiter) (rank int) {
+		if w.claim.host == stalled {
+			rank += 2
+		}
+		if w.claim.unproven {
+			rank++
+		}
+		return rank
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	slices.SortStableFunc(b.waiters, func(first, second *waiter) int { return likeness(first) - likeness(second) })
 }
 
 // await gives up only if the queue stands still: overload should slow callers down, not fail them.

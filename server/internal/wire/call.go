@@ -24,6 +24,7 @@ type Call struct {
 	// Reply is where the result struct goes.
 	Reply Encoder
 
+	visit     *visit
 	server    *Server
 	conn      net.Conn
 	request   *walker

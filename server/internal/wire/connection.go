@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"os"
 	"runtime/debug"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -20,8 +20,8 @@ type connection struct {
 	server *Server
 	socket socket
 	inbox  inbox
-	claim  claim
-	// replyMemory and the inbox's memory make up the claim.
+	visit  *visit
+	// replyMemory and the inbox's memory make up the visit's claim.
 	replyMemory portion
 	request     walker
 	dispatch    Dispatcher
@@ -29,10 +29,14 @@ type connection struct {
 	send func(reply []byte) error
 }
 
-func (s *Server) serveConnection(conn net.Conn) {
-	c := &connection{server: s, socket: socket{conn: conn}, dispatch: s.config.NewDispatcher()}
-	c.claim.budget, c.replyMemory.claim = s.budget, &c.claim
-	c.inbox.init(&c.socket, &c.claim)
+func (s *Server) serveVisit(v *visit) {
+	c := &connection{server: s, visit: v, dispatch: s.config.NewDispatcher()}
+	if v.refusal != nil {
+		c.dispatch = c.refuseFirstCall
+	}
+	c.socket = socket{conn: v.raw, visit: v, patience: s.config.StallTimeout}
+	c.replyMemory.claim = &v.claim
+	c.inbox.init(&c.socket, &v.claim)
 	c.send = c.sendBuffered
 	defer c.inbox.clear()
 	defer func() {
@@ -50,12 +54,20 @@ func (c *connection) awaitRequest() bool {
 	begun := len(c.inbox.bytes()) > 0
 	c.socket.endRequest(begun)
 	c.request.reset()
-	return begun || (!c.server.draining.Load() && c.fill() == nil)
+	if begun || (!c.server.draining.Load() && c.fill() == nil) {
+		return true
+	}
+	if reason := c.visit.dismissed(); reason != nil && c.visit.hasCalled.Load() {
+		_ = c.refuse(reason) // The client finds it in the place of its next answer.
+	}
+	return false
 }
 
 func (c *connection) fill() error {
 	if c.inbox.full() {
-		err := c.inbox.makeRoom(c.server.ctx, min(c.server.config.MaxRequestSize, c.server.budget.total/requestCopies))
+		c.visit.beginWork()
+		err := c.inbox.makeRoom(c.visit.ctx, min(c.server.config.MaxRequestSize, c.server.budget.total/requestCopies))
+		c.visit.awaitClient()
 		c.socket.restartClock() // A wait for memory is not the client's stall.
 		if err != nil {
 			return err
@@ -96,7 +108,9 @@ func (c *connection) receive(declared int) ([]byte, error) {
 		case done && size < declared:
 			return nil, malformed("a frame of %d bytes holds a message of %d", declared, size)
 		case done:
-			return data[:size], c.inbox.claimDecoded(c.server.ctx, size, c.request.elements)
+			c.visit.noteCall()
+			c.visit.beginWork()
+			return data[:size], c.inbox.claimDecoded(c.visit.ctx, size, c.request.elements)
 		}
 		if err := c.fill(); err != nil {
 			return nil, err
@@ -128,7 +142,14 @@ func (c *connection) answer(message []byte) error {
 		defer func() { <-c.server.budget.lastRow }()
 	}
 	c.inbox.drop(len(message)) // Before a write that a slow reader can hold up.
-	return c.send(call.Reply.buf)
+	c.visit.awaitClient()
+	err := c.send(call.Reply.buf)
+	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+		c.server.roster.stalls.Add(1)
+		c.server.budget.distrust(c.visit.claim.host)
+		c.warn(fmt.Errorf("its reply went unread for %v; see --stall-timeout", c.socket.patience))
+	}
+	return err
 }
 
 func (c *connection) invoke(call *Call) (err error) {
@@ -147,7 +168,7 @@ func (c *connection) invoke(call *Call) (err error) {
 		if err = method(c.server.ctx, call); call.repeatWith == 0 {
 			break
 		}
-		if err := c.replyMemory.growTo(c.server.ctx, call.repeatWith); err != nil {
+		if err := c.replyMemory.growTo(c.visit.ctx, call.repeatWith); err != nil {
 			return err
 		}
 		call.repeatWith = 0
@@ -162,6 +183,7 @@ func (c *connection) invoke(call *Call) (err error) {
 // the request, which never comes if a length lied.
 func (c *connection) refuse(cause error) error {
 	c.warn(cause)
+	c.visit.awaitClient()
 	call := c.newCall()
 	defer call.release()
 	call.fail(c.server.ctx, protocolError(cause))
@@ -180,7 +202,7 @@ func (c *connection) hangUp() {
 
 func (c *connection) newCall() *Call {
 	call := calls.Get().(*Call)
-	call.server, call.conn, call.request = c.server, c.socket.conn, &c.request
+	call.server, call.visit, call.conn, call.request = c.server, c.visit, c.socket.conn, &c.request
 	call.requestMemory, call.replyMemory = &c.inbox.memory, &c.replyMemory
 	call.Reply.buf, call.room = call.own, cap(call.own)
 	return call

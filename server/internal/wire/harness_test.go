@@ -91,6 +91,12 @@ func newTestServer(maxRequestSize int, methods map[string]Method) *Server {
 	})
 }
 
+func (s *Server) serveConnection(conn net.Conn) {
+	v := s.roster.enter(conn)
+	defer s.roster.leave(v)
+	s.serveVisit(v)
+}
+
 func serveTCP(t testing.TB, s *Server) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)

@@ -11,7 +11,9 @@ const (
 	DefaultMaxRequestSize = 256 << 20
 	// LargestMaxRequestSize is the most that a Thrift frame can declare.
 	LargestMaxRequestSize = math.MaxInt32
-	// minReplyLimit bounds a reply, unless requests may be larger: what can be written can be read back.
+	// SmallestMaxReplySize leaves room for any error.
+	SmallestMaxReplySize = smallSize
+	// minReplyLimit bounds a reply by default, unless requests may be larger: what can be written can be read back.
 	minReplyLimit = 256 << 20
 	// maxPageSize is the size at which a scanner's page ends even if memory is free. It is generous because
 	// HBase never stops short, and some clients take a short page for the last.
@@ -45,11 +47,26 @@ const (
 	decodedElementSize = 200
 )
 
+// How connections make way for each other; see roster.
+const (
+	// minIdleTime is how long a connection must have idled to be closed for another from its own address.
+	minIdleTime = time.Second
+	// silenceWeight multiplies the idle time of a connection that has never made a call.
+	silenceWeight = 16
+	// So many connections at once get so long to be told why they must go. Others are just closed.
+	maxLeaving      = 128
+	farewellTimeout = 2 * time.Second
+)
+
 // Limits on waiting. An idle connection has none.
 const (
-	// stallTimeout is how long a half-sent request or reply may take over each stallStride bytes.
+	// stallTimeout is how long, by default, a half-sent request or reply may take over each stallStride bytes.
 	stallTimeout = 30 * time.Second
 	stallStride  = 256 << 10
+	// contendedStallPart divides that time for a request that holds memory while others wait.
+	contendedStallPart = 6
+	// watchInterval is the time between two looks at the calls that are running.
+	watchInterval = 500 * time.Millisecond
 	// doomedTimeout is the wait for the method name of a request already known to be too large.
 	doomedTimeout = time.Second
 	// lingerTimeout is how long a refused peer may go on sending before it gets a reset.

@@ -38,7 +38,7 @@ func (s *Server) checkReply(size int) error {
 		return neverFits("reply", size, s.budget.total)
 	case size > s.replyLimit:
 		return fmt.Errorf("the reply exceeds the limit of %d bytes; ask for fewer rows, columns or versions, "+
-			"scan with a batch size, or raise --max-request-size above that", s.replyLimit)
+			"scan with a batch size, or raise --max-reply-size", s.replyLimit)
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ func (c *Call) Reserve(size int) error {
 		return err
 	}
 	capacity := c.capacityFor(needed)
-	if err := c.replyMemory.growTo(c.server.ctx, chargeFor(capacity)); err != nil {
+	if err := c.replyMemory.growTo(c.visit.ctx, chargeFor(capacity)); err != nil {
 		return err
 	}
 	c.moveReply(capacity)
@@ -79,7 +79,7 @@ func (c *Call) ReserveForKeys(size int) error {
 	if needed > c.server.budget.total {
 		return neverFits("request", needed, c.server.budget.total)
 	}
-	return c.requestMemory.growTo(c.server.ctx, needed)
+	return c.requestMemory.growTo(c.visit.ctx, needed)
 }
 
 func (c *Call) awaitLastRow() error {
@@ -88,7 +88,7 @@ func (c *Call) awaitLastRow() error {
 	case turn <- struct{}{}:
 	case <-time.After(maxMemoryWait):
 		return ErrNoMemory
-	case <-c.server.ctx.Done():
+	case <-c.visit.ctx.Done():
 		return ErrNoMemory
 	}
 	// On its way out of the read the holder may yet wait for a shard, which the next in line may be holding.

@@ -4,7 +4,7 @@
 // each in its own form. A method sees only requests that are complete, well formed and within the
 // limits in limits.go; anything else gets an error that says what was wrong.
 //
-// A small call costs one read and one write, and no goroutine, timer or deadline.
+// A small call costs one read and one write, and no goroutine, timer or deadline of its own.
 // The package knows no service: a Dispatcher supplies the methods.
 package wire
 
@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,11 @@ type Config struct {
 	NewDispatcher func() Dispatcher
 	// MaxRequestSize is in bytes. Zero means DefaultMaxRequestSize.
 	MaxRequestSize int
+	// MaxReplySize defaults to 256 MiB, or MaxRequestSize if that is more. It must be at least SmallestMaxReplySize.
+	MaxReplySize int
+	// MaxConnections and MaxHalfSent default to no limit, and StallTimeout to 30 seconds.
+	MaxConnections, MaxHalfSent int
+	StallTimeout                time.Duration
 	// Memory is the bytes that large requests and replies share. It defaults to 1 GiB.
 	Memory int
 	Logger *slog.Logger
@@ -36,6 +42,7 @@ type Server struct {
 	config     Config
 	replyLimit int
 	budget     *budget
+	roster     *roster
 
 	ctx         context.Context // Of every call; cancelled when a drain runs out of time.
 	abort       context.CancelFunc
@@ -44,21 +51,22 @@ type Server struct {
 	nextWarning atomic.Int64  // In Unix nanoseconds.
 	running     sync.WaitGroup
 
-	mu          sync.Mutex
-	listeners   []net.Listener
-	connections map[net.Conn]struct{}
+	mu        sync.Mutex
+	listeners []net.Listener
 }
 
 // NewServer returns a server that has no listeners yet.
 func NewServer(config Config) *Server {
 	config.MaxRequestSize = cmp.Or(config.MaxRequestSize, DefaultMaxRequestSize)
+	config.MaxConnections, config.MaxHalfSent = cmp.Or(config.MaxConnections, math.MaxInt), cmp.Or(config.MaxHalfSent, math.MaxInt)
+	config.StallTimeout = cmp.Or(config.StallTimeout, stallTimeout)
 	s := &Server{
-		config:      config,
-		replyLimit:  max(minReplyLimit, config.MaxRequestSize),
-		budget:      newBudget(cmp.Or(config.Memory, defaultMemory)),
-		stopped:     make(chan struct{}),
-		connections: map[net.Conn]struct{}{},
+		config:     config,
+		replyLimit: cmp.Or(config.MaxReplySize, max(minReplyLimit, config.MaxRequestSize)),
+		budget:     newBudget(cmp.Or(config.Memory, defaultMemory)),
+		stopped:    make(chan struct{}),
 	}
+	s.roster = newRoster(s)
 	s.ctx, s.abort = context.WithCancel(context.Background())
 	return s
 }
@@ -95,15 +103,11 @@ func (s *Server) accept(listener net.Listener) {
 }
 
 func (s *Server) start(conn net.Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.connections[conn] = struct{}{}
+	v := s.roster.enter(conn)
 	s.running.Go(func() {
-		s.serveConnection(conn)
+		s.serveVisit(v)
+		s.roster.leave(v)
 		_ = conn.Close()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.connections, conn)
 	})
 }
 
@@ -120,7 +124,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	}
 	s.mu.Unlock()
 	// A connection checks draining before it idles, so this reaches all that missed it.
-	s.eachConnection(func(conn net.Conn) { _ = conn.SetReadDeadline(time.Now()) })
+	s.roster.each(func(conn net.Conn) { _ = conn.SetReadDeadline(time.Now()) })
 
 	finished := make(chan struct{})
 	go func() {
@@ -133,7 +137,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	s.abort()
-	count := s.eachConnection(func(conn net.Conn) { _ = conn.Close() })
+	count := s.roster.each(func(conn net.Conn) { _ = conn.Close() })
 	s.config.Logger.Warn("cut off connections that did not finish in time", "count", count)
 	select {
 	case <-finished:
@@ -141,15 +145,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	case <-time.After(abortTimeout):
 		return fmt.Errorf("calls were still running %v after their connections were cut off", abortTimeout)
 	}
-}
-
-func (s *Server) eachConnection(visit func(net.Conn)) (count int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for conn := range s.connections {
-		visit(conn)
-	}
-	return len(s.connections)
 }
 
 // warn logs, at most once in each warningInterval.

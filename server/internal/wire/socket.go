@@ -12,7 +12,9 @@ import (
 // socket is a connection that may idle forever between requests, but not stall inside one.
 // A request that arrives in one read never touches a deadline.
 type socket struct {
-	conn net.Conn
+	conn     net.Conn
+	visit    *visit
+	patience time.Duration // For each stallStride.
 
 	midRequest bool
 	deadline   time.Time // Zero while none is set.
@@ -25,14 +27,24 @@ func (s *socket) Read(into []byte) (int, error) {
 		return 0, s.err
 	}
 	if s.midRequest && (s.deadline.IsZero() || s.progress >= stallStride) {
-		s.expectWithin(stallTimeout)
+		s.expectWithin(s.patience)
+	}
+	if s.midRequest {
+		s.visit.roster.awaitRest(s.visit)
+		defer s.visit.roster.gotMore(s.visit)
 	}
 	for {
+		if s.err = s.visit.dismissed(); s.err != nil {
+			return 0, s.err
+		}
 		n, err := s.conn.Read(into)
 		if err == nil {
 			s.midRequest = true
 			s.progress += n
 			return n, nil
+		}
+		if s.visit.dismissed() != nil {
+			continue
 		}
 		if s.midRequest && errors.Is(err, os.ErrDeadlineExceeded) {
 			if time.Now().Before(s.deadline) {
@@ -40,7 +52,8 @@ func (s *socket) Read(into []byte) (int, error) {
 				_ = s.conn.SetReadDeadline(s.deadline)
 				continue
 			}
-			err = fmt.Errorf("the request stalled half-sent for %v, or declared a length that it does not have", stallTimeout)
+			s.visit.roster.stalls.Add(1)
+			err = fmt.Errorf("the request stalled half-sent for %v (--stall-timeout), or declared a length that it does not have", s.patience)
 		}
 		s.err = err
 		return n, err
@@ -48,6 +61,7 @@ func (s *socket) Read(into []byte) (int, error) {
 }
 
 func (s *socket) expectWithin(timeout time.Duration) {
+	s.visit.awaitClient()
 	s.deadline, s.progress = time.Now().Add(timeout), 0
 	_ = s.conn.SetReadDeadline(s.deadline) // Fails only when closed, which the next read reports.
 }
@@ -73,7 +87,7 @@ func (s *socket) write(data []byte) error {
 		return err
 	}
 	for len(data) > 0 {
-		_ = s.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
+		_ = s.conn.SetWriteDeadline(time.Now().Add(s.patience))
 		n, err := s.conn.Write(data)
 		if err != nil && (n < stallStride || !errors.Is(err, os.ErrDeadlineExceeded)) {
 			return err

@@ -25,6 +25,8 @@ type Node struct {
 	Servers  func() []model.Server
 	Report   func(context.Context, stats.Ask) (stats.Report, error)
 	Warnings *stats.Warnings
+	// Usage is nil on a node that is no gateway.
+	Usage func() Usage
 }
 
 // New returns the handler of /metrics.
@@ -51,6 +53,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s := scrape(out)
 	s.node(&report, c.Warnings)
 	s.calls(&report)
+	if c.Usage != nil {
+		s.usage(c.Usage())
+	}
 	s.storage(&report.Storage)
 	s.cluster(c.Catalog.Current(), c.Servers())
 }

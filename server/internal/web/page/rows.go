@@ -58,7 +58,7 @@ func (n *Node) rows(r *http.Request) view {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), maxScanTime)
 	defer cancel()
-	scan, err := v.plan(r.FormValue("start64"))
+	scan, err := v.plan(r.FormValue("start64"), n.Router.Limits.Filters)
 	if err != nil {
 		v.Failure, v.status = err.Error(), http.StatusBadRequest
 	} else if err := v.fetch(ctx, n, scan); err != nil && ctx.Err() != nil {
@@ -69,7 +69,7 @@ func (n *Node) rows(r *http.Request) view {
 	return v
 }
 
-func (v *rowsPage) plan(start64 string) (scan model.Scan, err error) {
+func (v *rowsPage) plan(start64 string, filters filter.Limits) (scan model.Scan, err error) {
 	scan = model.Scan{Read: model.NewRead(), Start: cell.Unescape(v.Start)}
 	if start64 != "" {
 		if scan.Start, err = base64.RawURLEncoding.DecodeString(start64); err != nil {
@@ -82,7 +82,7 @@ func (v *rowsPage) plan(start64 string) (scan model.Scan, err error) {
 		return scan, errors.New("the first row lies beyond all that have the prefix")
 	}
 	if v.Filter != "" {
-		if scan.Filter, err = filter.Parse(cell.Unescape(v.Filter)); err != nil {
+		if scan.Filter, err = filters.Parse(cell.Unescape(v.Filter)); err != nil {
 			return scan, err
 		}
 	}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"shingle/server"
+)
+
+// limitFlags are a gateway's.
+func limitFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.GenericFlag{Name: "max-reply-size", Value: &byteSize{bound: thriftSizeBound}, Usage: "refuse a read whose reply is larger than `SIZE`",
+			DefaultText: "256MB, or --max-request-size if that is more"},
+		&cli.GenericFlag{Name: "max-key-size", Value: &byteSize{bound: thriftSizeBound}, Usage: "refuse to store a row key longer than `SIZE`",
+			DefaultText: "32767, which is the most"},
+		&cli.IntFlag{Name: "max-connections", Usage: "beyond `N` connections, close an idle one or refuse the new one",
+			DefaultText: "10000 or more, by --memory-limit, and within 3/4 of the open-file limit"},
+		&cli.IntFlag{Name: "max-half-sent-requests", Usage: "beyond `N` requests that have come in part, end the one that has stalled longest",
+			DefaultText: "1000 or more, by --memory-limit"},
+		&cli.DurationFlag{Name: "stall-timeout", Usage: "hang up on a client that takes longer than `TIME` over 256KB of a request or reply", DefaultText: "30s"},
+		&cli.IntFlag{Name: "max-scanners", Usage: "beyond `N` open scanners, close an idle one", DefaultText: "10000"},
+		&cli.IntFlag{Name: "max-filter-depth", Usage: "refuse a filter nested more than `N` levels deep", DefaultText: "500"},
+		&cli.DurationFlag{Name: "max-regex-time", Usage: "fail a read in which one match of a regular expression takes longer than `TIME`", DefaultText: "2s"},
+	}
+}
+
+// setLimits refuses zero, which the server would take for the default and a user for no limit.
+func setLimits(c *cli.Context, options *server.Options) error {
+	options.MaxReplySize, options.MaxKeySize = int(sizeOf(c, "max-reply-size")), int(sizeOf(c, "max-key-size"))
+	options.MaxConnections, options.MaxHalfSentRequests = c.Int("max-connections"), c.Int("max-half-sent-requests")
+	options.MaxScanners, options.MaxFilterDepth = c.Int("max-scanners"), c.Int("max-filter-depth")
+	options.StallTimeout, options.MaxRegexTime = c.Duration("stall-timeout"), c.Duration("max-regex-time")
+	for _, flag := range limitFlags() {
+		if name := flag.Names()[0]; c.IsSet(name) && (c.String(name) == "0" || c.String(name) == "0s") {
+			return fmt.Errorf("--%s cannot be 0; leave it out for the default", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,22 @@
+package service
+
+import (
+	"context"
+
+	"shingle/internal/model"
+)
+
+// stopWithClient lets a call on data end when its client has gone. Any other runs to its end, as a change of a schema must.
+func (x *Exchange) stopWithClient() {
+	if x.Access == ReadsData || x.Access == WritesData {
+		x.Ctx = x.Call.Wanted()
+	}
+}
+
+// explainStop says why a call failed that was stopped, for a client that is still there to read it.
+func (x *Exchange) explainStop(err error) error {
+	if x.Ctx.Err() == nil || !model.IsKind(err, model.IOFailure) {
+		return err
+	}
+	return model.Errorf(model.IOFailure, "%v: %v", context.Cause(x.Ctx), err)
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"syscall"
+	"time"
+
+	"shingle/internal/filter"
+	"shingle/internal/model"
+	"shingle/internal/router"
+	"shingle/server/internal/web/metrics"
+	"shingle/server/internal/wire"
+)
+
+// The defaults that go with the memory limit.
+const (
+	memoryPerConnection, leastConnections = 64 << 10, 10_000
+	memoryPerHalfSent, leastHalfSent      = 1 << 20, 1000
+	scannerMemoryPart                     = 20
+)
+
+// checkLimit lets zero pass, which stands for the default.
+func checkLimit[T int | time.Duration](flag string, value, least, most T) error {
+	if value != 0 && (value < least || value > most) {
+		return fmt.Errorf("--%s must be from %v to %v, not %v", flag, least, most, value)
+	}
+	return nil
+}
+
+func (o *Options) checkLimits() error {
+	var tooMany error
+	if files := openFileLimit(); o.MaxConnections >= files {
+		tooMany = fmt.Errorf("--max-connections is %d, but the process may open only %d files; raise that limit (ulimit -n)", o.MaxConnections, files)
+	}
+	return errors.Join(tooMany,
+		checkLimit("max-reply-size", o.MaxReplySize, wire.SmallestMaxReplySize, wire.LargestMaxRequestSize),
+		checkLimit("max-key-size", o.MaxKeySize, 1, model.MaxRowLength),
+		checkLimit("max-connections", o.MaxConnections, 1, math.MaxInt32),
+		checkLimit("max-half-sent-requests", o.MaxHalfSentRequests, 1, math.MaxInt32),
+		checkLimit("stall-timeout", o.StallTimeout, time.Second, 24*time.Hour),
+		checkLimit("max-scanners", o.MaxScanners, 1, 10_000_000),
+		checkLimit("max-filter-depth", o.MaxFilterDepth, 1, filter.LargestMaxDepth),
+		checkLimit("max-regex-time", o.MaxRegexTime, 10*time.Millisecond, time.Minute),
+	)
+}
+
+func openFileLimit() int {
+	limit := syscall.Rlimit{Cur: math.MaxInt32}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // It fails only for an unknown resource.
+	return int(min(limit.Cur, math.MaxInt32))
+}
+
+// maxConnections by default leaves the store a quarter of the open files.
+func (o *Options) maxConnections() int {
+	return cmp.Or(o.MaxConnections, min(max(leastConnections, int(o.MemoryLimit/memoryPerConnection)), openFileLimit()/4*3))
+}
+
+func (o *Options) maxHalfSent() int {
+	return cmp.Or(o.MaxHalfSentRequests, max(leastHalfSent, int(o.MemoryLimit/memoryPerHalfSent)))
+}
+
+func (o *Options) routerLimits() router.Limits {
+	return router.Limits{
+		KeySize: o.MaxKeySize, Scanners: o.MaxScanners, ScannerMemory: int(o.MemoryLimit / scannerMemoryPart),
+		Filters: filter.Limits{Depth: o.MaxFilterDepth, RegexTime: o.MaxRegexTime},
+	}
+}
+
+func usageOf(front *wire.Server, r *router.Router) metrics.Usage {
+	usage := metrics.Usage{Usage: front.Usage()}
+	usage.Scanners, usage.OverScanners = r.CountScanners()
+	return usage
+}
