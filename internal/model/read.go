@@ -114,6 +114,11 @@ type Read struct {
 // NewRead asks for the newest version of every column.
 func NewRead() Read { return Read{Range: AllTime, Versions: 1, FamilyLimit: -1} }
 
+// NewestOnly reports whether the read asks for just the newest version of each selected column.
+func (r *Read) NewestOnly() bool {
+	return r.Versions == 1 && r.Range == AllTime && len(r.FamilyRanges) == 0 && r.Filter == nil && !r.Raw && r.FamilyOffset == 0 && r.FamilyLimit < 0
+}
+
 // Get reads one row. The gets of a batch may share a Read.
 type Get struct {
 	Row  []byte

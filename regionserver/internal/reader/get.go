@@ -9,9 +9,6 @@ import (
 	"shingle/regionserver/internal/store"
 )
 
-// maxIdleBuffer is what a getter may keep for its next use.
-const maxIdleBuffer = 256 << 10
-
 // Getter reads single rows, all as they were when it was opened.
 type Getter struct {
 	rows   rowReader
@@ -34,6 +31,7 @@ var getters = sync.Pool{New: func() any {
 func OpenGetter(view store.View, table *model.Table, now int64, limit *RowLimit) (*Getter, error) {
 	g := getters.Get().(*Getter)
 	g.table, g.now, g.rows.kept.limit = table, now, limit
+	g.rows.kept.borrow()
 	return g, g.cursor.OpenForRows(view)
 }
 
@@ -46,15 +44,18 @@ func (g *Getter) Get(row []byte, read *model.Read) ([]cell.Cell, error) {
 	if err := g.rows.configure(g.table, read, run, g.now); err != nil {
 		return nil, err
 	}
-	g.rows.row = append(g.rows.row[:0], row...)
+	g.rows.row, g.rows.intricate = append(g.rows.row[:0], row...), false
 	_, err := g.rows.next(0)
 	return g.rows.kept.cells, err
 }
 
+// Plain reports whether the last Get met only puts with no TTL of their own.
+func (g *Getter) Plain() bool { return !g.rows.intricate }
+
 // Close frees the getter.
 func (g *Getter) Close() {
 	_ = g.cursor.Close() // Get has returned every error that affects a result.
-	g.rows.rest(maxIdleBuffer)
+	g.rows.rest()
 	g.table, g.rows.read, g.rows.filter = nil, nil, nil
 	getters.Put(g)
 }

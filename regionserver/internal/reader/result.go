@@ -1,6 +1,9 @@
 package reader
 
 import (
+	"slices"
+	"sync"
+
 	"shingle/internal/cell"
 	"shingle/internal/model"
 )
@@ -11,6 +14,8 @@ const (
 	// A result takes its bytes in chunks that double from the first size to the second.
 	minChunk = 4 << 10
 	maxChunk = 1 << 20
+	// maxIdleBuffer is what is kept for another call.
+	maxIdleBuffer = 256 << 10
 	// largeShare is the part of the row limit from which a result counts as large.
 	largeShare = 16
 )
@@ -32,11 +37,24 @@ func (l *RowLimit) WithoutTurns() *RowLimit { return &RowLimit{size: l.size} }
 
 // result holds copies of the cells that a read keeps of one row.
 type result struct {
+	buffers
 	limit   *RowLimit
-	cells   []cell.Cell
-	chunk   []byte // The cells point into this one and earlier ones.
+	pooled  *buffers // Where they go back to.
 	size    int
 	hasTurn bool
+}
+
+type buffers struct {
+	cells []cell.Cell
+	chunk []byte // The cells point into this one and earlier ones.
+}
+
+// idleBuffers lends them for a call, so that a scanner at rest holds none.
+var idleBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+func (r *result) borrow() {
+	r.pooled = idleBuffers.Get().(*buffers)
+	r.buffers = *r.pooled
 }
 
 func (r *result) clear() { r.cells, r.chunk, r.size = r.cells[:0], r.chunk[:0], 0 }
@@ -52,11 +70,18 @@ func (r *result) add(c *cell.Cell) error {
 		r.chunk = make([]byte, 0, max(length, minChunk, min(2*cap(r.chunk), maxChunk)))
 	}
 	start := len(r.chunk)
-	r.chunk = append(append(r.chunk, c.Qualifier...), c.Value...)
-	middle, end := start+len(c.Qualifier), len(r.chunk)
-	r.cells = append(r.cells, *c)
+	r.chunk = r.chunk[:start+length]
+	space := r.chunk[start : start+length : start+length]
+	middle := copy(space, c.Qualifier)
+	copy(space[middle:], c.Value)
+	if len(r.cells) == cap(r.cells) {
+		r.cells = slices.Grow(r.cells, 1)
+	}
+	r.cells = r.cells[:len(r.cells)+1]
+	// Field by field, since a copy of the whole would wait for the stores that have just filled c.
 	kept := &r.cells[len(r.cells)-1]
-	kept.Qualifier, kept.Value = r.chunk[start:middle:middle], r.chunk[middle:end:end]
+	kept.Row, kept.Family, kept.Qualifier, kept.Value = c.Row, c.Family, space[:middle:middle], space[middle:]
+	kept.Timestamp, kept.TTL, kept.HasTTL, kept.Kind = c.Timestamp, c.TTL, c.HasTTL, c.Kind
 	return nil
 }
 
@@ -73,13 +98,15 @@ func (r *result) grow(c *cell.Cell) error {
 	return nil
 }
 
-// release ends the result's turn, and frees its buffers if they are larger than keepUpTo.
-func (r *result) release(keepUpTo int) {
+// release ends the result's turn, and gives its buffers back.
+func (r *result) release() {
 	if r.hasTurn {
 		<-r.limit.turn
 		r.hasTurn = false
 	}
-	if cap(r.chunk)+cap(r.cells)*cellOverhead > keepUpTo {
-		r.cells, r.chunk = nil, nil
+	if cap(r.chunk)+cap(r.cells)*cellOverhead <= maxIdleBuffer {
+		*r.pooled = r.buffers
+		idleBuffers.Put(r.pooled)
 	}
+	r.buffers, r.pooled = buffers{}, nil
 }

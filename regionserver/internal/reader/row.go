@@ -39,6 +39,8 @@ type rowReader struct {
 	current cell.Cell
 	kept    result
 	visited int // Stored cells looked at.
+	// intricate is set by a marker, or a cell with a TTL.
+	intricate bool
 }
 
 // configure selects the families of a read, but gives them no cursors.
@@ -160,7 +162,9 @@ func (r *rowReader) readFamily(f *family, limit int) (partial bool, err error) {
 		if err := cursor.Read(c); err != nil {
 			return false, err
 		}
-		r.visited++
+		if r.visited++; c.Kind != cell.Put || c.HasTTL {
+			r.intricate = true
+		}
 		verdict := f.matcher.Match(c)
 		if verdict.Keep {
 			if f.kept++; f.kept > r.read.FamilyOffset {
@@ -239,7 +243,7 @@ func (r *rowReader) keep(c *cell.Cell) error {
 }
 
 // rest lets go of all that a reader at rest should not hold.
-func (r *rowReader) rest(keepUpTo int) {
-	r.kept.release(keepUpTo)
+func (r *rowReader) rest() {
+	r.kept.release()
 	r.current = cell.Cell{}
 }

@@ -43,6 +43,7 @@ func (s *Scanner) Next(ctx context.Context, position *model.Position, emit model
 	if s.span.Empty() {
 		return model.SpanDone, nil
 	}
+	s.rows.kept.borrow()
 	defer func() {
 		for i := range s.rows.families {
 			if closeErr := s.rows.families[i].cursor.Close(); err == nil {
@@ -53,7 +54,7 @@ func (s *Scanner) Next(ctx context.Context, position *model.Position, emit model
 			position.Pass(s.finished, s.scan.Reversed)
 		}
 		position.Filter = s.rows.filter // A position from another node comes without it.
-		s.rows.rest(0)                  // An abandoned scanner should cost little.
+		s.rows.rest()
 	}()
 	s.finished, s.rows.visited = s.finished[:0], 0
 	if err := s.openCursors(); err != nil {

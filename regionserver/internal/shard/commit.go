@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"shingle/internal/cell"
+	"shingle/regionserver/internal/rowcache"
 	"shingle/regionserver/internal/stamp"
 	"shingle/regionserver/internal/store"
 )
@@ -14,6 +15,9 @@ type commit struct {
 	batch   *store.Batch
 	now     int64
 	highest int64 // Of the stamps that the server chose.
+
+	added    bool         // Cells, which the row cache has been shown.
+	uncached rowcache.Key // The last that the row cache was found to lack.
 }
 
 // commit calls fill with the rows locked, and makes what it adds durable. If it adds nothing or fails,
@@ -33,7 +37,13 @@ func (s *Shard) commit(rows *stripeSet, fill func(*commit) error) (err error) {
 		}
 	}()
 	s.stripes.lock(rows)
-	defer s.stripes.unlock(rows)
+	applied := false
+	defer func() {
+		if c.added && !applied {
+			s.forgetCachedRows()
+		}
+		s.stripes.unlock(rows)
+	}()
 	c.now = s.stamps.Now()
 	if err := fill(&c); err != nil || c.batch.Size() == 0 {
 		return err
@@ -42,7 +52,9 @@ func (s *Shard) commit(rows *stripeSet, fill func(*commit) error) (err error) {
 		return err
 	}
 	ticket = s.syncs.take(rows)
-	return c.apply()
+	err = c.apply()
+	applied = err == nil
+	return err
 }
 
 // apply sees to it that the log never holds a stamp without a ceiling above it.
@@ -85,5 +97,7 @@ func (c *commit) add(row []byte, stamped *cell.Cell) error {
 		c.shard.sawCellTTL.Store(true)
 	}
 	c.shard.move.Load().note(row)
+	c.added = true
+	c.updateCache(family.ID, row, stamped)
 	return c.batch.Add(family.ID, row, stamped)
 }

@@ -1,12 +1,11 @@
 // Package shard serves the calls on one open store.
 //
 // The locking rule: a write locks its rows, chooses its stamp, makes its batch visible, unlocks, and only then
-// waits for the sync, so that writers of one row share syncs. Reads take no lock. A read first fixes its view,
+// waits for the sync, so that writers of one row share syncs. Reads wait for no lock. A read first fixes its view,
 // then waits until every write that the view may hold of its rows is durable. So nothing is shown that a crash could undo.
 package shard
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -41,6 +40,9 @@ type Shard struct {
 	move       atomic.Pointer[move]
 	sawCellTTL atomic.Bool
 
+	cacheOwner    atomic.Uint64
+	hasCachedRows atomic.Bool // Until then, writes need not look.
+
 	stripes stripes
 	syncs   syncBarrier
 	leases  leases
@@ -72,6 +74,7 @@ func New(opened *store.Store, id model.ShardID, table *model.Table, config *Conf
 // It reports false if an option needs the store to be opened again.
 func (s *Shard) SetTable(table *model.Table) bool {
 	s.table = table
+	s.forgetCachedRows()
 	s.rows, s.hasRows = table.RowsOf(s.id)
 	return s.store.SetTable(table)
 }
@@ -103,35 +106,4 @@ func (s *Shard) serves(row []byte) bool { return s.hasRows && s.rows.Holds(row) 
 
 func (s *Shard) notServing() error {
 	return model.Errorf(model.NotServing, "some of the rows have left shard %d", s.id)
-}
-
-// Get emits one result for each get.
-func (s *Shard) Get(ctx context.Context, gets []model.Get, emit model.Emit) error {
-	for _, get := range gets {
-		if !s.serves(get.Row) {
-			return s.notServing()
-		}
-	}
-	getter, err := s.openGetter(s.config.RowLimit)
-	if err != nil {
-		return err
-	}
-	defer getter.Close()
-	for _, get := range gets {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if err := s.syncs.awaitStripe(stripeOf(stamp.RowOf(get.Row))); err != nil {
-			return err
-		}
-		cells, err := getter.Get(get.Row, get.Read)
-		if err != nil || !emit(model.Row{Cells: cells}) {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Shard) openGetter(limit *reader.RowLimit) (*reader.Getter, error) {
-	return reader.OpenGetter(s.store.Live(), s.table, s.config.Clock.Millis(), limit)
 }

@@ -13,7 +13,7 @@ import (
 const stripeCount = 256
 
 type stripes [stripeCount]struct {
-	sync.Mutex
+	sync.RWMutex
 	recent stamp.Recent
 }
 

@@ -37,7 +37,7 @@ func (s *Shard) Update(id model.RequestID, update *model.Update) ([]cell.Cell, e
 		if earlier, repeated, err := c.earlierResult(id); err != nil || repeated {
 			return cmp.Or(err, restoreUpdated(cells, earlier))
 		}
-		err := s.readLocked(update.Row, &read, func(stored []cell.Cell) error {
+		err := c.readLocked(update.Row, &read, func(stored []cell.Cell) error {
 			return c.addUpdates(update.Kind, row, cells, stored)
 		})
 		if err != nil || id.IsZero() {

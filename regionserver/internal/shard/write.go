@@ -47,7 +47,7 @@ func (s *Shard) WriteIf(id model.RequestID, condition *model.Condition, mutation
 			return err
 		}
 		var checkedAt int64
-		err = s.readColumn(condition.Row, condition.Family, condition.Qualifier, 1, func(versions []cell.Cell) {
+		err = c.readColumn(condition.Row, condition.Family, condition.Qualifier, 1, func(versions []cell.Cell) {
 			if len(versions) == 0 {
 				applied = condition.Holds(nil, false)
 			} else {
@@ -93,7 +93,7 @@ func (c *commit) addMutation(mutation *model.Mutation, deleteStamp, putStamp int
 			}
 			c.record(row, &stamped, stamped.Timestamp)
 			if stamped.Kind == cell.DeleteVersion {
-				if err := newest.aim(c.shard, mutation, &stamped); err != nil {
+				if err := newest.aim(c, mutation, &stamped); err != nil {
 					return err
 				}
 			}
@@ -109,41 +109,18 @@ func (c *commit) addMutation(mutation *model.Mutation, deleteStamp, putStamp int
 type newestVersions map[[2]string]int
 
 // aim gives marker the timestamp of the newest version that no earlier marker took, if there is one.
-func (n *newestVersions) aim(s *Shard, mutation *model.Mutation, marker *cell.Cell) error {
+func (n *newestVersions) aim(c *commit, mutation *model.Mutation, marker *cell.Cell) error {
 	if *n == nil {
 		*n = newestVersions{}
 	}
 	column := [2]string{string(marker.Family), string(marker.Qualifier)}
 	(*n)[column]++
 	nth, timestamp := (*n)[column], marker.Timestamp
-	err := s.readColumn(mutation.Row, marker.Family, marker.Qualifier, nth, func(versions []cell.Cell) {
+	err := c.readColumn(mutation.Row, marker.Family, marker.Qualifier, nth, func(versions []cell.Cell) {
 		if len(versions) == nth {
 			timestamp = versions[nth-1].Timestamp
 		}
 	})
 	marker.Timestamp = timestamp
 	return err
-}
-
-// readColumn shows use the newest versions of a column. It is for a writer that holds the row's lock.
-func (s *Shard) readColumn(row, family, qualifier []byte, versions int, use func([]cell.Cell)) error {
-	read := model.NewRead()
-	read.Selection, read.Versions = model.Selection{{Name: family, Qualifiers: [][]byte{qualifier}}}, versions
-	return s.readLocked(row, &read, func(cells []cell.Cell) error {
-		use(cells)
-		return nil
-	})
-}
-
-func (s *Shard) readLocked(row []byte, read *model.Read, use func([]cell.Cell) error) error {
-	getter, err := s.openGetter(s.config.RowLimit.WithoutTurns())
-	if err != nil {
-		return err
-	}
-	defer getter.Close()
-	cells, err := getter.Get(row, read)
-	if err != nil {
-		return err
-	}
-	return use(cells)
 }

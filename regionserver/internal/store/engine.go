@@ -17,6 +17,7 @@ import (
 	"shingle/regionserver/internal/disk"
 	"shingle/regionserver/internal/keys"
 	"shingle/regionserver/internal/pace"
+	"shingle/regionserver/internal/rowcache"
 )
 
 // Durability says what a commit waits for.
@@ -52,6 +53,7 @@ type Engine struct {
 	durability         Durability
 	log                *slog.Logger
 	blocks, sideBlocks *pebble.Cache
+	rows               *rowcache.Cache
 	tables             *pebble.FileCache
 	compactions        *compactionSlots
 	// Clients is raised by their calls, to which compactions give way.
@@ -64,10 +66,12 @@ type Engine struct {
 // NewEngine returns an engine, which must be closed after its stores.
 func NewEngine(files vfs.FS, durability Durability, budget memory.Budget, log *slog.Logger) *Engine {
 	cores := runtime.GOMAXPROCS(0)
+	// Pebble charges a store's memtables to its cache, and so do we the rows.
+	blocks := pebble.NewCache(budget.Blocks + budget.Memtables)
 	return &Engine{
 		files: files, durability: durability, log: log,
-		// Pebble charges a store's memtables to its cache.
-		blocks:      pebble.NewCache(budget.Blocks + budget.Memtables),
+		blocks:      blocks,
+		rows:        rowcache.New(budget.Blocks/4*3, func(size int) { blocks.Reserve(size) }),
 		sideBlocks:  pebble.NewCache(budget.SideBlocks + budget.Memtables),
 		tables:      pebble.NewFileCache(cores, openTables),
 		compactions: newCompactionSlots(max(2, cores/2)),

@@ -10,6 +10,7 @@ import (
 
 	"shingle/internal/model"
 	"shingle/regionserver/internal/keys"
+	"shingle/regionserver/internal/rowcache"
 )
 
 // SetTable makes the families' COMPRESSION and BLOOMFILTER apply to the files written from now on.
@@ -18,6 +19,12 @@ func (s *Store) SetTable(table *model.Table) bool {
 	s.table.Store(table)
 	return wantsCache(table) == s.cached
 }
+
+// Cached reports whether any family has BLOCKCACHE on.
+func (s *Store) Cached() bool { return s.cached }
+
+// Rows returns the cache of rows that all stores share.
+func (s *Store) Rows() *rowcache.Cache { return s.engine.rows }
 
 func wantsCache(table *model.Table) bool {
 	return slices.ContainsFunc(table.Families, func(f model.Family) bool { return f.Flag(model.OptionBlockCache) })

@@ -24,8 +24,7 @@ func (x *exchange) WriteRow(row model.Row) (written bool) {
 	}
 	out := x.Out
 	out.BeginStruct()
-	out.Field(thrift.STRING, rowKeyField)
-	out.Binary(row.Cells[0].Row)
+	out.BinaryField(rowKeyField, row.Cells[0].Row)
 	if x.sortColumns {
 		writeSortedColumns(out, row.Cells)
 	} else {
@@ -92,9 +91,7 @@ func (x *exchange) returnCells(cells []cell.Cell) error {
 
 func writeCell(out *wire.Encoder, c *cell.Cell) {
 	out.BeginStruct()
-	out.Field(thrift.STRING, cellValueField)
-	out.Binary(c.Value)
-	out.Field(thrift.I64, cellTimestampField)
-	out.I64(c.Timestamp)
+	out.BinaryField(cellValueField, c.Value)
+	out.I64Field(cellTimestampField, c.Timestamp)
 	out.EndStruct()
 }

@@ -21,8 +21,7 @@ func (x *exchange) WriteRow(row model.Row) (written bool) {
 	out, cells := x.Out, row.Cells
 	out.BeginStruct()
 	if len(cells) > 0 {
-		out.Field(thrift.STRING, resultRowField)
-		out.Binary(cells[0].Row)
+		out.BinaryField(resultRowField, cells[0].Row)
 	}
 	if len(x.unanswered) > 0 {
 		if x.unanswered[0].GetExistenceOnly() {
@@ -45,16 +44,11 @@ func (x *exchange) WriteRow(row model.Row) (written bool) {
 
 func writeCell(out *wire.Encoder, c *cell.Cell) {
 	out.BeginStruct()
-	out.Field(thrift.STRING, cellFamilyField)
-	out.Binary(c.Family)
-	out.Field(thrift.STRING, cellQualifierField)
-	out.Binary(c.Qualifier)
-	out.Field(thrift.STRING, cellValueField)
-	out.Binary(c.Value)
-	out.Field(thrift.I64, cellTimestampField)
-	out.I64(c.Timestamp)
-	out.Field(thrift.BYTE, cellTypeField)
-	out.Byte(byte(c.Kind))
+	out.BinaryField(cellFamilyField, c.Family)
+	out.BinaryField(cellQualifierField, c.Qualifier)
+	out.BinaryField(cellValueField, c.Value)
+	out.I64Field(cellTimestampField, c.Timestamp)
+	out.ByteField(cellTypeField, byte(c.Kind))
 	out.EndStruct()
 }
 

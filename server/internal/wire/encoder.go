@@ -173,6 +173,53 @@ func (e *Encoder) Binary(value []byte) {
 	e.buf = append(e.buf, value...)
 }
 
+// BinaryField writes a field and its value. Like I64Field and ByteField, it is for the cells of results, where calls add up.
+func (e *Encoder) BinaryField(id int16, value []byte) {
+	if e.compact {
+		e.compactField(thrift.STRING, id)
+		e.Binary(value)
+		return
+	}
+	header := e.extend(7 + len(value))
+	header[0] = thrift.STRING
+	binary.BigEndian.PutUint16(header[1:], uint16(id))
+	binary.BigEndian.PutUint32(header[3:], uint32(len(value)))
+	copy(header[7:], value)
+}
+
+// I64Field writes a field and its value.
+func (e *Encoder) I64Field(id int16, value int64) {
+	if e.compact {
+		e.compactField(thrift.I64, id)
+		e.I64(value)
+		return
+	}
+	field := e.extend(11)
+	field[0] = thrift.I64
+	binary.BigEndian.PutUint16(field[1:], uint16(id))
+	binary.BigEndian.PutUint64(field[3:], uint64(value))
+}
+
+// ByteField writes a field and its value.
+func (e *Encoder) ByteField(id int16, value byte) {
+	if e.compact {
+		e.compactField(thrift.BYTE, id)
+		e.Byte(value)
+		return
+	}
+	e.buf = append(e.buf, thrift.BYTE, byte(id>>8), byte(id), value)
+}
+
+// extend adds size bytes, for the caller to fill.
+func (e *Encoder) extend(size int) []byte {
+	start := len(e.buf)
+	if cap(e.buf)-start < size {
+		e.buf = slices.Grow(e.buf, size)
+	}
+	e.buf = e.buf[:start+size]
+	return e.buf[start:]
+}
+
 // Joined writes head, separator and tail as one binary.
 func (e *Encoder) Joined(head []byte, separator byte, tail []byte) {
 	e.length(len(head) + 1 + len(tail))

@@ -1,0 +1,108 @@
+package shard
+
+import (
+	"context"
+
+	"shingle/internal/cell"
+	"shingle/internal/model"
+	"shingle/regionserver/internal/reader"
+)
+
+// Get emits one result for each get. Each row is read at one moment, but not all at the same.
+func (s *Shard) Get(ctx context.Context, gets []model.Get, emit model.Emit) error {
+	for _, get := range gets {
+		if !s.serves(get.Row) {
+			return s.notServing()
+		}
+	}
+	for _, get := range gets {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		room := true
+		err := s.readRow(get.Row, get.Read, func(cells []cell.Cell) error {
+			room = emit(model.Row{Cells: cells})
+			return nil
+		})
+		if err != nil || !room {
+			return err
+		}
+	}
+	return nil
+}
+
+// readRow shows use a row once that is durable. It never waits for a lock: a row that is being written is read from the store.
+func (s *Shard) readRow(key []byte, read *model.Read, use func([]cell.Cell) error) error {
+	row := s.newCachedRow(key, read)
+	defer row.free()
+	stripe := stripeOf(row.hash)
+	lock, lastWrite := &s.stripes[stripe], &s.syncs.byStripe[stripe]
+	var before uint64
+	quiet := row.cacheable && lock.TryRLock()
+	if quiet {
+		before = lastWrite.Load()
+		cells, found := row.load()
+		if lock.RUnlock(); found {
+			if err := s.syncs.await(before); err != nil {
+				return err
+			}
+			return use(cells)
+		}
+	}
+	getter, err := reader.OpenGetter(s.store.Live(), s.table, row.now, s.config.RowLimit)
+	if err != nil {
+		return err
+	}
+	defer getter.Close()
+	if err := s.syncs.awaitStripe(stripe); err != nil {
+		return err
+	}
+	cells, err := getter.Get(key, read)
+	if err != nil {
+		return err
+	}
+	if quiet && getter.Plain() && lock.TryRLock() {
+		if lastWrite.Load() == before {
+			row.store(cells)
+		}
+		lock.RUnlock()
+	}
+	return use(cells)
+}
+
+// readLocked shows use a row as the earlier commits have left it.
+func (c *commit) readLocked(key []byte, read *model.Read, use func([]cell.Cell) error) error {
+	s := c.shard
+	row := s.newCachedRow(key, read)
+	defer row.free()
+	// The cache is ahead of the store by what this commit has added.
+	cacheable := row.cacheable && !c.added
+	if cacheable {
+		if cells, found := row.load(); found {
+			return use(cells)
+		}
+	}
+	getter, err := reader.OpenGetter(s.store.Live(), s.table, row.now, s.config.RowLimit.WithoutTurns())
+	if err != nil {
+		return err
+	}
+	defer getter.Close()
+	cells, err := getter.Get(key, read)
+	if err != nil {
+		return err
+	}
+	if cacheable && getter.Plain() {
+		row.store(cells)
+	}
+	return use(cells)
+}
+
+// readColumn shows use the newest versions of a column.
+func (c *commit) readColumn(row, family, qualifier []byte, versions int, use func([]cell.Cell)) error {
+	read := model.NewRead()
+	read.Selection, read.Versions = model.Selection{{Name: family, Qualifiers: [][]byte{qualifier}}}, versions
+	return c.readLocked(row, &read, func(cells []cell.Cell) error {
+		use(cells)
+		return nil
+	})
+}
