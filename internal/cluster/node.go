@@ -188,9 +188,9 @@ func (n *Node) openGateway() {
 	views := systables.New(&shards{node: n}, n.view, config.Clock, config.Log)
 	views.SetServer(config.Name)
 	n.closers = append(n.closers, views.Close)
-	n.Router = router.New(router.Config{
-		Catalog: n.view, Shards: views, Clock: config.Clock, Log: config.Log, MaxCellSize: config.MaxCellSize, Remote: true,
-	})
+	forRouter := config.ForRouter()
+	forRouter.Catalog, forRouter.Shards, forRouter.Remote = n.view, views, true
+	n.Router = router.New(forRouter)
 }
 
 // Servers returns the registered nodes, ordered by name.

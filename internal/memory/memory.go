@@ -30,6 +30,9 @@ func Divide(limit int64) (Budget, error) {
 	return Budget{Memtables: 20 * percent, Blocks: 20 * percent, SideBlocks: 3 * percent, Row: 16 * percent, Transfers: 20 * percent}, nil
 }
 
+// ReadAhead is a limit's share for the pages that scanners read before they are asked for.
+func ReadAhead(limit int64) int64 { return limit / 50 }
+
 // DefaultLimit is three quarters of a container's limit, or else a quarter of the machine's memory.
 func DefaultLimit() int64 {
 	machine, container := available()

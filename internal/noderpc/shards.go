@@ -7,6 +7,7 @@ import (
 	"shingle/gen-go/node"
 	"shingle/internal/cell"
 	"shingle/internal/model"
+	"shingle/internal/packed"
 	"shingle/regionserver"
 )
 
@@ -33,13 +34,13 @@ func bounded[T any](ctx context.Context, s Shards, call func(context.Context, *n
 // Get implements router.Shards.
 func (s Shards) Get(ctx context.Context, shard model.ShardID, gets []model.Get, emit model.Emit) error {
 	for len(gets) > 0 {
-		packed, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
+		rows, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
 			return c.GetRows(ctx, int64(shard), sendGets(gets[:min(len(gets), getsPerCall)]))
 		})
 		if err != nil {
 			return err
 		}
-		count, room, err := unpackResults(packed, emit)
+		count, room, err := packed.EmitResults(rows, emit)
 		if err != nil || !room {
 			return err
 		}
@@ -48,17 +49,17 @@ func (s Shards) Get(ctx context.Context, shard model.ShardID, gets []model.Get, 
 	return nil
 }
 
-func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Get) (packed []byte, err error) {
+func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Get) (rows []byte, err error) {
 	var r receiver
 	gets := r.gets(sent)
 	if r.err != nil {
 		return nil, failure(r.err)
 	}
 	err = h.regions.Get(ctx, model.ShardID(shard), gets, func(row model.Row) bool {
-		packed = packResult(packed, row)
-		return len(packed) < pageSize
+		rows = packed.AppendResult(rows, row)
+		return len(rows) < pageSize
 	})
-	return packed, failure(err)
+	return rows, failure(err)
 }
 
 // Scan implements router.Shards.
@@ -76,7 +77,7 @@ func (s Shards) Scan(ctx context.Context, shard model.ShardID, rows model.Span, 
 	if err != nil {
 		return 0, err
 	}
-	_, _, err = unpackResults(page.Rows, func(row model.Row) bool {
+	_, _, err = packed.EmitResults(page.Rows, func(row model.Row) bool {
 		emit(row) // The position is past them all.
 		return true
 	})
@@ -98,7 +99,7 @@ func (h shardsHandler) ScanRows(ctx context.Context, shard int64, rows *node.Spa
 	}
 	page := &node.Page{}
 	progress, err := h.regions.Scan(ctx, model.ShardID(shard), span(rows), scan, &position, func(row model.Row) bool {
-		page.Rows, wanted = packResult(page.Rows, row), wanted-1
+		page.Rows, wanted = packed.AppendResult(page.Rows, row), wanted-1
 		return wanted > 0 && len(page.Rows) < pageSize
 	})
 	page.Progress, page.Position = int32(progress), sendPosition(&position)
@@ -122,20 +123,20 @@ func (h shardsHandler) ReleaseLease(_ context.Context, shard, lease int64) error
 // Write implements router.Shards.
 func (s Shards) Write(ctx context.Context, shard model.ShardID, id model.RequestID, phases [][]model.Mutation) error {
 	_, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) (struct{}, error) {
-		return struct{}{}, c.WriteRows(ctx, int64(shard), sendID(id), each(phases, packMutations))
+		return struct{}{}, c.WriteRows(ctx, int64(shard), sendID(id), each(phases, packed.Mutations))
 	})
 	return err
 }
 
-func (r *receiver) mutations(packed []byte) []model.Mutation {
-	mutations, err := unpackMutations(packed)
+func (r *receiver) mutations(rows []byte) []model.Mutation {
+	mutations, err := packed.ReadMutations(rows)
 	r.note(err)
 	return mutations
 }
 
-func (h shardsHandler) WriteRows(ctx context.Context, shard int64, id *node.RequestID, packed [][]byte) error {
+func (h shardsHandler) WriteRows(ctx context.Context, shard int64, id *node.RequestID, rows [][]byte) error {
 	var r receiver
-	phases := each(packed, r.mutations)
+	phases := each(rows, r.mutations)
 	if r.err != nil {
 		return failure(r.err)
 	}
@@ -145,12 +146,12 @@ func (h shardsHandler) WriteRows(ctx context.Context, shard int64, id *node.Requ
 // WriteIf implements router.Shards.
 func (s Shards) WriteIf(ctx context.Context, shard model.ShardID, id model.RequestID, condition *model.Condition, mutations []model.Mutation) (bool, error) {
 	return bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) (bool, error) {
-		return c.WriteRowIf(ctx, int64(shard), sendID(id), sendCondition(condition), packMutations(mutations))
+		return c.WriteRowIf(ctx, int64(shard), sendID(id), sendCondition(condition), packed.Mutations(mutations))
 	})
 }
 
-func (h shardsHandler) WriteRowIf(ctx context.Context, shard int64, id *node.RequestID, sent *node.Condition, packed []byte) (bool, error) {
-	mutations, err := unpackMutations(packed)
+func (h shardsHandler) WriteRowIf(ctx context.Context, shard int64, id *node.RequestID, sent *node.Condition, rows []byte) (bool, error) {
+	mutations, err := packed.ReadMutations(rows)
 	if err != nil {
 		return false, failure(err)
 	}
@@ -160,25 +161,25 @@ func (h shardsHandler) WriteRowIf(ctx context.Context, shard int64, id *node.Req
 
 // Update implements router.Shards.
 func (s Shards) Update(ctx context.Context, shard model.ShardID, id model.RequestID, update *model.Update) ([]cell.Cell, error) {
-	packed, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
-		return c.UpdateRow(ctx, int64(shard), sendID(id), int32(update.Kind), packRow(nil, update.Row, model.Row{Cells: update.Cells}))
+	rows, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
+		return c.UpdateRow(ctx, int64(shard), sendID(id), int32(update.Kind), packed.AppendRow(nil, update.Row, model.Row{Cells: update.Cells}))
 	})
 	if err != nil {
 		return nil, err
 	}
-	u := unpacker{rest: packed}
-	_, row := u.row(nil)
-	return row.Cells, u.err
+	u := packed.NewReader(rows)
+	_, row := u.Row(nil)
+	return row.Cells, u.Err()
 }
 
-func (h shardsHandler) UpdateRow(ctx context.Context, shard int64, id *node.RequestID, kind int32, packed []byte) ([]byte, error) {
-	u := unpacker{rest: packed}
-	key, row := u.row(nil)
-	if u.err != nil {
-		return nil, failure(u.err)
+func (h shardsHandler) UpdateRow(ctx context.Context, shard int64, id *node.RequestID, kind int32, rows []byte) ([]byte, error) {
+	u := packed.NewReader(rows)
+	key, row := u.Row(nil)
+	if u.Err() != nil {
+		return nil, failure(u.Err())
 	}
 	cells, err := h.regions.Update(ctx, model.ShardID(shard), requestID(id), &model.Update{Kind: model.UpdateKind(kind), Row: key, Cells: row.Cells})
-	return packRow(nil, key, model.Row{Cells: cells}), failure(err)
+	return packed.AppendRow(nil, key, model.Row{Cells: cells}), failure(err)
 }
 
 // Sweep implements router.Shards.

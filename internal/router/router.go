@@ -50,6 +50,8 @@ type Config struct {
 	MaxCellSize int
 	// Remote says that shards may be on other nodes.
 	Remote bool
+	// ReadAhead is the memory for pages that scanners read before they are asked for.
+	ReadAhead int64
 }
 
 // Router is safe for concurrent use.
@@ -61,6 +63,7 @@ type Router struct {
 	remote      bool
 	traps       *traps
 	scanners    *scanners
+	readers     *aheadSlots
 	load        *stats.Regions
 }
 
@@ -71,6 +74,7 @@ func New(config Config) *Router {
 
 		catalog: config.Catalog, shards: config.Shards, clock: config.Clock, maxCellSize: config.MaxCellSize, remote: config.Remote,
 		traps: newTraps(config.Log, config.Clock), scanners: newScanners(config.Remote),
+		readers: newAheadSlots(config.ReadAhead),
 	}
 }
 

@@ -28,6 +28,9 @@ type Scanner struct {
 	lookahead *lookahead  // Nil unless the scan needs one.
 	surplus   []model.Row // From another node's page, beyond the room that a fetch had.
 	lastPage  bool        // Nothing follows the surplus.
+	ahead     *readAhead  // Nil unless pages are being read before they are asked for.
+	fullPages int         // Fetches that got all they asked for.
+	largeRows bool        // One was met that is too large for such a page.
 	ended     bool
 	failure   error // Set once results have been lost, so that the scan cannot go on with a gap.
 }
@@ -91,6 +94,8 @@ func (s *Scanner) Fetch(ctx context.Context, count int, emit model.Emit) error {
 	if err != nil && (started || left < count) {
 		s.failure = err
 		s.release()
+	} else if left == 0 {
+		s.considerReadingAhead(count)
 	}
 	return err
 }
@@ -134,12 +139,11 @@ func (s *Scanner) fill(ctx context.Context, table *model.Table, wanted *int, emi
 		return room
 	}
 	for room && !s.lastPage && !s.position.Left.Empty() {
-		if s.position.Lease == 0 {
+		if s.position.Lease == 0 && s.ahead == nil {
 			s.lessor, s.leased = s.nextShard(table)
 		}
 		rows := s.leased
-		s.position.Wanted = *wanted
-		progress, err := s.router.shards.Scan(ctx, s.lessor, rows, &s.scan, &s.position, take)
+		progress, err := s.nextRows(ctx, *wanted, take)
 		switch {
 		case model.IsKind(err, model.NotServing):
 			s.position.Lease = 0
@@ -186,6 +190,7 @@ func (s *Scanner) Close() {
 }
 
 func (s *Scanner) release() {
+	s.stopReadingAhead()
 	if s.position.Lease != 0 {
 		s.router.shards.Release(s.lessor, s.position.Lease)
 		s.position.Lease = 0

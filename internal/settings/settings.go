@@ -11,6 +11,7 @@ import (
 	"shingle/internal/master"
 	"shingle/internal/memory"
 	"shingle/internal/model"
+	"shingle/internal/router"
 	"shingle/internal/stats"
 	"shingle/regionserver"
 )
@@ -63,6 +64,11 @@ func (s *Settings) ForRegionServer() regionserver.Config {
 // ForMaster leaves out the catalog and the hosts.
 func (s *Settings) ForMaster() master.Config {
 	return master.Config{Clock: s.Clock, Log: s.Log, Limits: master.Limits{RegionSize: s.RegionSize, ShardSize: s.ShardSize}}
+}
+
+// ForRouter leaves out the catalog and the way to the shards.
+func (s *Settings) ForRouter() router.Config {
+	return router.Config{Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize, ReadAhead: memory.ReadAhead(s.MemoryLimit)}
 }
 
 // CreateNamespaces makes those that are not among existing.

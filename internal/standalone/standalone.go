@@ -75,9 +75,9 @@ func (n *Node) start(config Config) (err error) {
 		return err
 	}
 	n.views = systables.New(n.regions, n.Catalog, config.Clock, config.Log)
-	n.Router = router.New(router.Config{
-		Catalog: n.Catalog, Shards: n.views, Clock: config.Clock, Log: config.Log, MaxCellSize: config.MaxCellSize,
-	})
+	forRouter := config.ForRouter()
+	forRouter.Catalog, forRouter.Shards = n.Catalog, n.views
+	n.Router = router.New(forRouter)
 	n.sources = []stats.Source{config.Front, n.Router.Report, n.regions.Reporter(n.Catalog)}
 	ctx, n.stopUpkeep = context.WithCancel(ctx)
 	n.upkeep.Go(func() {

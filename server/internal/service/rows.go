@@ -16,6 +16,12 @@ import (
 // maxCellFraming is more than the field headers, lengths and timestamp around a cell in any result.
 const maxCellFraming = 48
 
+// A scan's first rows tell about how large its reply will be.
+const (
+	rowsBeforeGuess = 3
+	maxGuessedRows  = 100_000
+)
+
 // RowWriter encodes a row as one struct of a list, or leaves it out.
 //
 // Results are encoded straight from cells. Building the generated structs would cost nine times
@@ -29,6 +35,7 @@ type rowList struct {
 	emit   model.Emit // addRow, bound once.
 	writer RowWriter
 	count  int
+	wanted int  // If known.
 	isPage bool // The list may end early, and its rows cannot be read again.
 	err    error
 }
@@ -47,6 +54,9 @@ func (x *Exchange) ReturnRows(writer RowWriter, read func(model.Emit) error) err
 
 func (x *Exchange) addRow(row model.Row) (room bool) {
 	rows := &x.rows
+	if rows.count == rowsBeforeGuess && rows.wanted > rows.count {
+		x.Call.Expect(x.Out.Len() / rows.count * min(rows.wanted, maxGuessedRows))
+	}
 	if rows.isPage {
 		more, err := x.Call.ReserveInPage(encodedSize(row.Cells))
 		room, rows.err = more, declared(err)
@@ -125,10 +135,16 @@ func (x *Exchange) FindScanner(id int32) (*router.Scanner, *ScannerNote, error) 
 	return scanner, note, nil
 }
 
+// ReturnScan returns a scanner's next count results, or as many as there are.
+func (x *Exchange) ReturnScan(writer RowWriter, scanner *router.Scanner, count int) error {
+	x.rows.wanted = count
+	return x.ReturnRows(writer, func(emit model.Emit) error { return scanner.Fetch(x.Ctx, count, emit) })
+}
+
 // ReturnPage returns a scanner's next results: fewer than count if they are large or memory is short.
 func (x *Exchange) ReturnPage(writer RowWriter, scanner *router.Scanner, count int) error {
 	x.rows.isPage = true
-	err := x.ReturnRows(writer, func(emit model.Emit) error { return scanner.Fetch(x.Ctx, count, emit) })
+	err := x.ReturnScan(writer, scanner, count)
 	if x.rows.err != nil {
 		scanner.Close() // It has passed rows that the client will not get, so it must not go on.
 	}

@@ -64,5 +64,5 @@ func (x *exchange) getScannerResults(a *hbase2.THBaseServiceGetScannerResultsArg
 	}
 	defer scanner.Close()
 	// Not a page: with no next fetch, a client would take a short one for all that there is.
-	return x.ReturnRows(x, func(emit model.Emit) error { return scanner.Fetch(x.Ctx, int(a.NumRows), emit) })
+	return x.ReturnScan(x, scanner, int(a.NumRows))
 }

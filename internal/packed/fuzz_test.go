@@ -1,4 +1,4 @@
-package noderpc
+package packed
 
 import (
 	"reflect"
@@ -10,7 +10,7 @@ import (
 
 // FuzzUnpack checks that any bytes are refused or read as rows that survive packing, alike as writes and as results.
 func FuzzUnpack(f *testing.F) {
-	f.Add(packMutations([]model.Mutation{
+	f.Add(Mutations([]model.Mutation{
 		{Row: []byte("r"), Cells: []cell.Cell{
 			{Family: []byte("f"), Qualifier: []byte("q"), Value: []byte("v"), Timestamp: cell.Latest, Kind: cell.Put, HasTTL: true, TTL: -1},
 			{Family: []byte("g"), Timestamp: 5, Kind: cell.DeleteFamily},
@@ -19,15 +19,15 @@ func FuzzUnpack(f *testing.F) {
 	}))
 	f.Add([]byte("\x01r\x00\xff\xff\xff\xff\xff\xff\xff\xff\x7f")) // A count that lies.
 	f.Fuzz(func(t *testing.T, packed []byte) {
-		mutations, err := unpackMutations(packed)
-		count, _, resultsErr := unpackResults(packed, func(model.Row) bool { return true })
+		mutations, err := ReadMutations(packed)
+		count, _, resultsErr := EmitResults(packed, func(model.Row) bool { return true })
 		if (err == nil) != (resultsErr == nil) || err == nil && count != len(mutations) {
 			t.Fatalf("got %d writes, %v, but %d results, %v", len(mutations), err, count, resultsErr)
 		}
 		if err != nil {
 			return
 		}
-		if again, err := unpackMutations(packMutations(mutations)); err != nil || !reflect.DeepEqual(again, mutations) {
+		if again, err := ReadMutations(Mutations(mutations)); err != nil || !reflect.DeepEqual(again, mutations) {
 			t.Fatalf("%+v came back as %+v, %v", mutations, again, err)
 		}
 	})
