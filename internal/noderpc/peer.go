@@ -91,6 +91,7 @@ type Peer struct {
 	addr    string
 	life    context.Context
 	end     context.CancelFunc
+	bundles bundles
 
 	mu   sync.Mutex
 	idle []*connection // The longest idle first.

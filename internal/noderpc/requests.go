@@ -63,10 +63,12 @@ func (r *receiver) read(q *node.Query) *model.Read {
 	return read
 }
 
+func wholeRow(r *model.Read) bool { return len(r.Selection) == 0 && r.NewestOnly() }
+
 func sendGets(gets []model.Get) []*node.Get {
 	var last *model.Read
 	return each(gets, func(get model.Get) *node.Get {
-		if get.Read == last {
+		if get.Read == last || last != nil && wholeRow(last) && wholeRow(get.Read) {
 			return &node.Get{Row: get.Row}
 		}
 		last = get.Read

@@ -33,10 +33,13 @@ func bounded[T any](ctx context.Context, s Shards, call func(context.Context, *n
 
 // Get implements router.Shards.
 func (s Shards) Get(ctx context.Context, shard model.ShardID, gets []model.Get, emit model.Emit) error {
+	if len(gets) == 1 && gets[0].Read.NewestOnly() {
+		if answered, err := s.getBundled(ctx, shard, gets[0], emit); answered {
+			return err
+		}
+	}
 	for len(gets) > 0 {
-		rows, err := bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
-			return c.GetRows(ctx, int64(shard), sendGets(gets[:min(len(gets), getsPerCall)]))
-		})
+		rows, err := s.getRows(ctx, shard, gets[:min(len(gets), getsPerCall)])
 		if err != nil {
 			return err
 		}
@@ -47,6 +50,12 @@ func (s Shards) Get(ctx context.Context, shard model.ShardID, gets []model.Get, 
 		gets = gets[count:]
 	}
 	return nil
+}
+
+func (s Shards) getRows(ctx context.Context, shard model.ShardID, gets []model.Get) ([]byte, error) {
+	return bounded(ctx, s, func(ctx context.Context, c *node.ShardsClient) ([]byte, error) {
+		return c.GetRows(ctx, int64(shard), sendGets(gets))
+	})
 }
 
 func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Get) (rows []byte, err error) {

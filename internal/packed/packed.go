@@ -8,7 +8,9 @@
 package packed
 
 import (
+	"encoding/binary"
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -16,21 +18,32 @@ import (
 	"shingle/internal/model"
 )
 
+const (
+	// oneByte bounds the numbers that take one byte, as most lengths do.
+	oneByte = 0x80
+	// maxCellsOnTrust are allotted for a row before they have been read.
+	maxCellsOnTrust = 64
+)
+
 var errBadRows = errors.New("another node sent rows that cannot be read")
 
 // AppendRow packs a row under a key of its own.
 func AppendRow(rows, key []byte, row model.Row) []byte {
-	rows = protowire.AppendVarint(protowire.AppendBytes(rows, key), protowire.EncodeBool(row.Partial))
-	rows = protowire.AppendVarint(rows, uint64(len(row.Cells)))
+	rows = binary.AppendUvarint(appendBytes(rows, key), protowire.EncodeBool(row.Partial))
+	rows = binary.AppendUvarint(rows, uint64(len(row.Cells)))
 	for i := range row.Cells {
 		c := &row.Cells[i]
 		if rows = append(rows, byte(c.Kind), byte(protowire.EncodeBool(c.HasTTL))); c.HasTTL {
-			rows = protowire.AppendVarint(rows, uint64(c.TTL))
+			rows = binary.AppendUvarint(rows, uint64(c.TTL))
 		}
-		rows = protowire.AppendVarint(rows, uint64(c.Timestamp))
-		rows = protowire.AppendBytes(protowire.AppendBytes(protowire.AppendBytes(rows, c.Family), c.Qualifier), c.Value)
+		rows = binary.AppendUvarint(rows, uint64(c.Timestamp))
+		rows = appendBytes(appendBytes(appendBytes(rows, c.Family), c.Qualifier), c.Value)
 	}
 	return rows
+}
+
+func appendBytes(rows, field []byte) []byte {
+	return append(binary.AppendUvarint(rows, uint64(len(field))), field...)
 }
 
 // AppendResult packs a result, which may have no cells.
@@ -73,12 +86,22 @@ func (r *Reader) advance(length int) {
 }
 
 func (r *Reader) number() uint64 {
+	if len(r.rest) > 0 && r.rest[0] < oneByte {
+		number := r.rest[0]
+		r.rest = r.rest[1:]
+		return uint64(number)
+	}
 	number, length := protowire.ConsumeVarint(r.rest)
 	r.advance(length)
 	return number
 }
 
 func (r *Reader) bytes() []byte {
+	if rest := r.rest; len(rest) > 0 && rest[0] < oneByte && int(rest[0]) < len(rest) {
+		end := 1 + int(rest[0])
+		r.rest = rest[end:]
+		return rest[1:end:end]
+	}
 	field, length := protowire.ConsumeBytes(r.rest)
 	r.advance(length)
 	return field[:len(field):len(field)]
@@ -87,7 +110,9 @@ func (r *Reader) bytes() []byte {
 // Row appends the next row's cells to space.
 func (r *Reader) Row(space []cell.Cell) (key []byte, row model.Row) {
 	key, row = r.bytes(), model.Row{Partial: r.number() != 0, Cells: space}
-	for count := r.number(); count > 0 && r.err == nil; count-- {
+	count := r.number()
+	row.Cells = slices.Grow(row.Cells, int(min(count, maxCellsOnTrust)))
+	for ; count > 0 && r.err == nil; count-- {
 		row.Cells = append(row.Cells, cell.Cell{})
 		c := &row.Cells[len(row.Cells)-1]
 		if c.Row, c.Kind, c.HasTTL = key, cell.Kind(r.number()), r.number() != 0; c.HasTTL {

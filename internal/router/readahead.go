@@ -143,6 +143,13 @@ func (s *Scanner) stopReadingAhead() {
 	}
 }
 
+// dropPagesOfOtherTable keeps the rows of a table that was dropped or truncated from a scan of its successor.
+func (s *Scanner) dropPagesOfOtherTable(table *model.Table) {
+	if s.ahead != nil && table.Shard(s.lessor).ID != s.lessor && !slices.Contains(s.router.catalog.Current().Loose, s.lessor) {
+		s.stopReadingAhead()
+	}
+}
+
 // aheadSlots bounds the scanners that read ahead. More of them than cores would gain nothing.
 type aheadSlots struct {
 	count   int

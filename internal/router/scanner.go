@@ -126,6 +126,7 @@ func (s *Scanner) check(table *model.Table) error {
 
 // fill goes from shard to shard until the page is full or the scan ends. Emit counts wanted down.
 func (s *Scanner) fill(ctx context.Context, table *model.Table, wanted *int, emit model.Emit) error {
+	s.dropPagesOfOtherTable(table)
 	room := true
 	for ; room && len(s.surplus) > 0; s.surplus = s.surplus[1:] {
 		room, s.surplus[0] = emit(s.surplus[0]), model.Row{}

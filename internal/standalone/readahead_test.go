@@ -1,0 +1,124 @@
+package standalone_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"shingle/internal/cell"
+	"shingle/internal/model"
+	"shingle/internal/router"
+	"shingle/internal/standalone"
+)
+
+// aheadPage is enough rows for a scanner to read ahead, from its third fetch on.
+const aheadPage = 40
+
+func numberedRows(t *testing.T, count int) (n *node, rows []string) {
+	t.Helper()
+	n = newNode(t, func(c *standalone.Config) { c.MemoryLimit = 64 << 30 }).create("f")
+	for i := range count {
+		rows = append(rows, fmt.Sprintf("%04d", i))
+		n.put(rows[i], "f:a", "old")
+	}
+	return n, rows
+}
+
+func (n *node) openScanner(scan model.Scan) *router.Scanner {
+	n.t.Helper()
+	scan.Read = model.NewRead()
+	scanner, err := n.Router.NewScanner(table, scan)
+	must(n.t, err)
+	n.t.Cleanup(scanner.Close)
+	return scanner
+}
+
+func (n *node) fetch(scanner *router.Scanner, counts ...int) (cells []cell.Cell) {
+	n.t.Helper()
+	for _, count := range counts {
+		must(n.t, scanner.Fetch(n.t.Context(), count, keepCells(&cells)))
+	}
+	return cells
+}
+
+func keysOf(cells []cell.Cell) (keys []string) {
+	for _, c := range cells {
+		keys = append(keys, string(c.Row))
+	}
+	return keys
+}
+
+func TestAScanThatReadsAheadGivesEachRowOnce(t *testing.T) {
+	n, rows := numberedRows(t, 1000)
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 60 {
+		scan, want := model.Scan{Reversed: r.IntN(2) == 0, Limit: r.IntN(2) * r.IntN(1000)}, slices.Clone(rows)
+		if scan.Reversed {
+			slices.Reverse(want)
+		}
+		if scan.Limit > 0 {
+			want = want[:scan.Limit]
+		}
+		scanner := n.openScanner(scan)
+		var got []string
+		for before := -1; len(got) > before; {
+			before = len(got)
+			count := pick(r, []int{aheadPage, aheadPage, aheadPage, 1, 150})
+			page := keysOf(n.fetch(scanner, count))
+			wantEqual(t, len(page), min(count, len(want)-len(got)))
+			switch got = append(got, page...); r.IntN(20) {
+			case 0:
+				must(t, n.reshapeAtRandom(r, rows))
+			case 1:
+				n.crowdOutIdleScanners()
+			}
+		}
+		wantEqual(t, fmt.Sprint(got), fmt.Sprint(want))
+		scanner.Close()
+	}
+}
+
+// crowdOutIdleScanners makes others need every slot for reading ahead.
+func (n *node) crowdOutIdleScanners() {
+	n.clock.Sleep(2 * time.Minute)
+	for range runtime.GOMAXPROCS(0) {
+		scanner := n.openScanner(model.Scan{})
+		defer scanner.Close()
+		n.fetch(scanner, aheadPage, aheadPage)
+	}
+}
+
+func TestAScanThatReadsAheadKeepsItsSnapshot(t *testing.T) {
+	n, rows := numberedRows(t, 10*aheadPage)
+	n.put(rows[5*aheadPage], "f:large", noise(5<<20))
+	scanner := n.openScanner(model.Scan{})
+	n.fetch(scanner, aheadPage, aheadPage, aheadPage)
+	for _, row := range rows {
+		n.put(row, "f:a", "new")
+	}
+	cells := n.fetch(scanner, slices.Repeat([]int{aheadPage}, 8)...)
+	wantEqual(t, len(cells), 7*aheadPage+1)
+	wantEqual(t, slices.ContainsFunc(cells, func(c cell.Cell) bool { return string(c.Value) == "new" }), false)
+}
+
+func TestPagesThatWereReadAheadGoWithTheirTable(t *testing.T) {
+	n, rows := numberedRows(t, 10*aheadPage)
+	scanner := n.openScanner(model.Scan{})
+	n.fetch(scanner, aheadPage, aheadPage, 1)
+	must(t, n.Master.DisableTable(t.Context(), tableName))
+	must(t, n.Master.DeleteTable(t.Context(), tableName))
+	n.create("f").put(rows[300], "f:a", "new")
+	wantEqual(t, values(n.fetch(scanner, aheadPage)), "0300=new")
+}
+
+func TestAnIdleScannerGivesUpItsPages(t *testing.T) {
+	n, rows := numberedRows(t, 10*aheadPage)
+	scanner := n.openScanner(model.Scan{})
+	n.fetch(scanner, aheadPage, aheadPage, 1)
+	n.put(rows[2*aheadPage+1], "f:a", "new")
+	n.crowdOutIdleScanners()
+	wantEqual(t, values(n.fetch(scanner, 1)), "0081=new")
+}

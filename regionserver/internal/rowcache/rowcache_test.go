@@ -1,0 +1,74 @@
+package rowcache
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"shingle/internal/cell"
+)
+
+func keyOf(owner Owner, row int) *Key {
+	return &Key{Owner: owner, Family: 1, Row: []byte(strconv.Itoa(row)), RowHash: uint64(row) * ownerSalt}
+}
+
+func put(qualifier string, value []byte) cell.Cell {
+	return cell.Cell{Qualifier: []byte(qualifier), Value: value, Kind: cell.Put}
+}
+
+func TestItKeepsToItsSizeAndHoldsTheLatest(t *testing.T) {
+	const size, rows = 8 << 20, 40_000
+	reserved := 0
+	c := New(size, func(bytes int) { reserved += bytes })
+	owner := c.NewOwner()
+	valueOf := func(row int) []byte { return bytes.Repeat([]byte{byte(row)}, row%1500) }
+	for row := range rows {
+		c.Store(keyOf(owner, row), []cell.Cell{put("q", valueOf(row))}, true)
+	}
+	held, indexed := 0, 0
+	for row := range rows {
+		var loaded Row
+		found := c.Load(keyOf(owner, row), nil, nil, &loaded)
+		if found && !bytes.Equal(loaded.Cells[0].Value, valueOf(row)) || !found && row > rows-1000 {
+			t.Fatalf("row %d: found %v, with %v", row, found, loaded.Cells)
+		}
+		if found {
+			held++
+		}
+	}
+	for i := range c.segments {
+		indexed += len(c.segments[i].index)
+	}
+	if reserved > size || reserved < size/2 || held > rows/2 || indexed != held {
+		t.Fatalf("%d bytes hold %d rows, with %d in the index", reserved, held, indexed)
+	}
+}
+
+func TestKeysThatCollideAreToldApart(t *testing.T) {
+	c := New(0, func(int) {})
+	stored := keyOf(c.NewOwner(), rand.IntN(1000))
+	c.Store(stored, []cell.Cell{put("q", nil)}, true)
+	otherRow, otherOwner := *stored, *stored
+	otherRow.Row = []byte("other")
+	otherOwner.Owner = c.NewOwner()
+	otherOwner.RowHash ^= otherOwner.hash() ^ stored.hash()
+	if !c.Load(stored, nil, nil, new(Row)) || c.Load(&otherRow, nil, nil, new(Row)) || c.Load(&otherOwner, nil, nil, new(Row)) {
+		t.Fatal("only the stored key should be found")
+	}
+}
+
+func TestNamedColumnsAddUp(t *testing.T) {
+	c := New(0, func(int) {})
+	key := keyOf(c.NewOwner(), 1)
+	c.Store(key, []cell.Cell{put("b", []byte("1"))}, false)
+	c.Store(key, []cell.Cell{put("a", []byte("2"))}, false)
+	c.Write(key, new(put("b", []byte("3"))))
+	var loaded Row
+	if !c.Load(key, nil, [][]byte{[]byte("a"), []byte("b")}, &loaded) || string(loaded.Cells[0].Value)+string(loaded.Cells[1].Value) != "23" {
+		t.Fatalf("got %v", loaded.Cells)
+	}
+	if c.Load(key, nil, nil, new(Row)) || c.Load(key, nil, [][]byte{[]byte("c")}, new(Row)) {
+		t.Fatal("the other columns are not known")
+	}
+}
