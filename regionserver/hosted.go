@@ -41,6 +41,7 @@ type hosted struct {
 	idleVisits atomic.Int32
 	footprint  footprint
 	sweeps     sweepRecord
+	settling   settleRecord
 	seen       lastSeen
 }
 

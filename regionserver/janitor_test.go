@@ -30,10 +30,12 @@ type oneShard struct {
 	position model.Position
 }
 
-func newOneShard(t *testing.T, batch int) *oneShard {
+func newOneShard(t *testing.T, batch int) *oneShard { return oneShardWithin(t, memory.MinLimit, batch) }
+
+func oneShardWithin(t *testing.T, memoryLimit int64, batch int) *oneShard {
 	s := &oneShard{t: t, clock: clock.NewManual(1000), scan: model.Scan{Read: model.NewRead(), Batch: batch}}
 	var err error
-	s.Server, err = Open(Config{MemoryLimit: memory.MinLimit, Clock: s.clock, Log: slog.Default()})
+	s.Server, err = Open(Config{MemoryLimit: memoryLimit, Clock: s.clock, Log: slog.Default()})
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	family, err := model.NewFamily([]byte("f"), nil, nil)

@@ -95,6 +95,7 @@ func Open(config Config) (*Server, error) {
 	s.life, s.end = context.WithCancel(context.Background())
 	s.every(janitorInterval, "an idle shard or scan did not close", (*hosted).tidy)
 	s.every(sweeperInterval, "a sweep failed", (*hosted).sweepIfDue)
+	s.every(settleInterval, "a compaction after a load failed", (*hosted).settleIfDue)
 	return s, nil
 }
 

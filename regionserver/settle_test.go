@@ -1,0 +1,39 @@
+package regionserver
+
+import (
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"shingle/internal/cell"
+	"shingle/internal/model"
+	"shingle/regionserver/internal/shard"
+)
+
+func TestALoadIsMergedOnceItPauses(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := oneShardWithin(t, 1<<30, 0)
+		unmerged := func() (bytes int64) {
+			must(t, s.use(1, upkeepRead, func(open *shard.Shard) error {
+				bytes, _ = open.Store().Unmerged()
+				return nil
+			}))
+			return bytes
+		}
+		const rows = 14
+		for row := range rows {
+			cells := []cell.Cell{{Family: []byte("f"), Value: make([]byte, 900<<10), Timestamp: cell.Latest, Kind: cell.Put}}
+			must(t, s.Write(t.Context(), 1, model.RequestID{}, [][]model.Mutation{{{Row: []byte("c" + strconv.Itoa(row%3)), Cells: cells}}}))
+			time.Sleep(settleInterval / 2)
+		}
+		if unmerged() == 0 {
+			t.Fatal("it was merged while the writes went on")
+		}
+		time.Sleep(5 * settleInterval)
+		synctest.Wait()
+		if left := unmerged(); left > 0 {
+			t.Fatalf("%d bytes are unmerged", left)
+		}
+	})
+}
