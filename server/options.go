@@ -68,6 +68,9 @@ type Options struct {
 	// Cluster makes the server a node of a cluster, if it names a ZooKeeper.
 	Cluster ClusterOptions
 
+	// Security turns on TLS and login.
+	Security SecurityOptions
+
 	// Logger defaults to slog.Default.
 	Logger *slog.Logger
 }

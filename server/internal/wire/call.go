@@ -26,6 +26,7 @@ type Call struct {
 
 	server    *Server
 	conn      net.Conn
+	user      string
 	request   *walker
 	arguments []byte
 	protocol  *protocol
@@ -61,6 +62,9 @@ func (c *Call) Name() []byte { return c.request.header.name }
 
 // Client is the caller's address, as "host:port".
 func (c *Call) Client() string { return c.conn.RemoteAddr().String() }
+
+// User is who made the call. It is empty only on a server that has no users file.
+func (c *Call) User() string { return c.user }
 
 // ArgumentType is the type of the argument with that field id, or STOP if it was not sent.
 // It tells apart methods of the same name in different services.

@@ -27,6 +27,7 @@ type connection struct {
 	dispatch    Dispatcher
 	// send delivers a reply in the client's transport. The first frameHeaderSize bytes are spare.
 	send func(reply []byte) error
+	user string
 }
 
 func (s *Server) serveConnection(conn net.Conn) {
@@ -183,5 +184,6 @@ func (c *connection) newCall() *Call {
 	call.server, call.conn, call.request = c.server, c.socket.conn, &c.request
 	call.requestMemory, call.replyMemory = &c.inbox.memory, &c.replyMemory
 	call.Reply.buf, call.room = call.own, cap(call.own)
+	call.user = c.user
 	return call
 }
