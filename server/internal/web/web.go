@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"shingle/server/internal/login"
 	"shingle/server/internal/web/metrics"
 	"shingle/server/internal/web/page"
 )
@@ -33,6 +34,8 @@ type Config struct {
 	// Profiler may be nil.
 	Profiler http.Handler
 	Log      *slog.Logger
+	// Gate is nil on a server that admits everybody, without TLS.
+	Gate *login.Gate
 }
 
 // Port is an open info port.
@@ -46,13 +49,13 @@ type Port struct {
 func Serve(listeners []net.Listener, config Config) *Port {
 	port, log := &Port{}, config.Log
 	port.server = &http.Server{
-		Handler:     port.routes(config, newHostCheck(listeners[0].Addr(), config.Pages.Self.Host, config.Hosts)),
+		Handler:     requireLogin(port.routes(config, newHostCheck(listeners[0].Addr(), config.Pages.Self.Host, config.Hosts))),
 		ReadTimeout: requestTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor,
 	}
 	for _, listener := range listeners {
 		port.loops.Go(func() {
-			if err := port.server.Serve(httpOnly{listener, log}); !errors.Is(err, http.ErrServerClosed) {
+			if err := port.server.Serve(httpOnly{listener, config.Gate, log}); !errors.Is(err, http.ErrServerClosed) {
 				log.Error("the info port stopped", "reason", err)
 			}
 		})

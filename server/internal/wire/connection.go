@@ -41,7 +41,9 @@ func (s *Server) serveConnection(conn net.Conn) {
 			s.config.Logger.Error("a connection panicked", "cause", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	if c.awaitRequest() {
+	if s.config.Gate != nil {
+		c.serveGuarded()
+	} else if c.awaitRequest() {
 		c.serveDetected()
 	}
 }

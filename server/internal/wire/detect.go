@@ -80,7 +80,7 @@ func (c *connection) serveDetected() {
 	case framed:
 		c.serveFramed()
 	case overHTTP:
-		c.serveHTTP()
+		c.serveHTTP(nil)
 	default:
 		c.turnAway(kind)
 	}

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"shingle/internal/cell"
+	"shingle/internal/sasl"
 )
 
 const (
@@ -25,7 +26,7 @@ func (c *connection) turnAway(kind opening) {
 		// No alert says "not TLS", but clients report plain text as just that.
 		c.refuseRaw("this port does not speak TLS; connect without it", func(text string) []byte { return []byte(text + "\n") })
 	case saslHello:
-		c.refuseRaw("this server has no SASL or Kerberos authentication; connect without it", saslRefusal)
+		c.refuseRaw("this server has no SASL login, as it was started without --users, and Kerberos is not supported; connect without them", saslRefusal)
 	case nativeRPC:
 		c.refuseRaw("this is a Thrift port, and Shingle does not speak HBase's native RPC; use a Thrift client", nativeRefusal)
 	case headerTransport:
@@ -46,10 +47,7 @@ func (c *connection) refuseRaw(reason string, encode func(string) []byte) {
 }
 
 // saslRefusal is a negotiation message of Thrift's SASL transport.
-func saslRefusal(reason string) []byte {
-	const statusBad = 3
-	return append(binary.BigEndian.AppendUint32([]byte{statusBad}, uint32(len(reason))), reason...)
-}
+func saslRefusal(reason string) []byte { return sasl.Append(nil, sasl.Bad, reason) }
 
 // nativeRefusal is the response header with which an HBase server rejects a connection.
 func nativeRefusal(reason string) []byte {

@@ -9,8 +9,11 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+
+	"shingle/server/internal/login"
 )
 
 const httpHelp = `This is Shingle's HBase Thrift port.
@@ -20,7 +23,7 @@ The health check, /healthz, is on the info port (--infoport).
 `
 
 var (
-	errImpersonation = errors.New("the doAs header asks for impersonation, which this server does not support")
+	errImpersonation = errors.New("doAs asks for impersonation, which this server does not support")
 	// Any site that a user visits can make the browser post to this port, even on loopback.
 	errBrowser = errors.New("the Origin header shows that a web page sent this call, and web pages may not call this server")
 )
@@ -29,14 +32,15 @@ var (
 // net/http parses them, but its server would cost each call a goroutine and several deadlines.
 type httpConnection struct {
 	*connection
+	guard     *guard // Nil on a server without a Gate.
 	limited   io.LimitedReader
 	reader    *bufio.Reader
 	keepAlive bool
 	head      []byte
 }
 
-func (c *connection) serveHTTP() {
-	h := &httpConnection{connection: c}
+func (c *connection) serveHTTP(g *guard) {
+	h := &httpConnection{connection: c, guard: g}
 	h.limited.R = io.MultiReader(bytes.NewReader(bytes.Clone(c.inbox.bytes())), &c.socket)
 	h.reader = bufio.NewReader(&h.limited)
 	c.send = h.sendReply
@@ -73,10 +77,12 @@ func (h *httpConnection) serveRequest() bool {
 	case request.Method != http.MethodPost:
 		h.sendPage(http.StatusMethodNotAllowed, httpHelp, request.Method != http.MethodHead)
 		return false
-	case request.Header.Get("doAs") != "":
+	case h.guard == nil && login.AsksForOther(request, ""):
 		return h.reject(http.StatusForbidden, errImpersonation)
 	case request.Header.Get("Origin") != "":
 		return h.reject(http.StatusForbidden, errBrowser)
+	case h.guard != nil && !h.admits(request):
+		return false
 	}
 	h.limited.N = math.MaxInt64
 	h.keepAlive = !request.Close
@@ -116,6 +122,9 @@ func (h *httpConnection) sendReply(reply []byte) error {
 		h.head = append(h.head, "\r\nConnection: close\r\n\r\n"...)
 	}
 	if len(body) <= smallSize {
+		if _, isTLS := h.socket.conn.(*encrypted); isTLS { // It would write each part by itself.
+			return h.socket.write(slices.Concat(h.head, body))
+		}
 		_, err := (&net.Buffers{h.head, body}).WriteTo(h.socket.conn)
 		return err
 	}

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"shingle/server/internal/login"
 )
 
 // Config says what a Server serves.
@@ -29,6 +31,8 @@ type Config struct {
 	// Memory is the bytes that large requests and replies share. It defaults to 1 GiB.
 	Memory int
 	Logger *slog.Logger
+	// Gate is nil on a server that admits everybody, without TLS.
+	Gate *login.Gate
 }
 
 // Server accepts connections and serves their calls.
