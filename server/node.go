@@ -96,7 +96,12 @@ func joinCluster(o *Options, front stats.Source) (_ *node, err error) {
 	if err := advertise(&name, c.Advertise); err != nil {
 		return nil, err
 	}
+	security, err := o.Security.forCluster()
+	if err != nil {
+		return nil, err
+	}
 	joined, err := cluster.Join(context.Background(), cluster.Config{
+		Security: security,
 		Settings: o.settings(front), DataDir: o.DataDir, Roles: roles[c.Role], Name: name, Listeners: nodePort,
 		ZooKeeper: zkmeta.Config{Hosts: c.ZooKeeper, Root: c.ZooKeeperRoot, Auth: c.ZooKeeperAuth, SessionTimeout: c.SessionTimeout},
 	})

@@ -1,7 +1,24 @@
 package server
 
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"shingle/internal/client"
+	"shingle/internal/cluster"
+	"shingle/internal/noderpc"
+	"shingle/server/internal/login"
+)
+
 // SecurityOptions says who may connect, and how. The zero value admits everybody, without encryption.
+// A change to any of the files but ClusterKeyFile takes effect within seconds.
 type SecurityOptions struct {
+	// CertFile and KeyFile, in PEM format, make the Thrift port and the info port refuse plain connections.
+	CertFile, KeyFile string
+	// ClientCAFile holds the authorities of clients' certificates. With a UsersFile, such a certificate logs in the
+	// user that is its common name. Without, every client needs one.
+	ClientCAFile string
 	// UsersFile lists the users, as htpasswd -B writes them. With it every caller must be known, and permissions apply.
 	UsersFile string
 	// Superusers hold every permission. They need a UsersFile.
@@ -9,4 +26,65 @@ type SecurityOptions struct {
 	// AddressRules are of the form "RANGE=USER" or "RANGE", as in "10.0.0.0/24=app". A client in such a range
 	// may connect without TLS, and is that user unless it logs in.
 	AddressRules []string
+	// ClusterKeyFile holds the secret by which the nodes of a cluster know each other, and encrypt their calls.
+	// A node with a CertFile or a UsersFile needs it.
+	ClusterKeyFile string
+}
+
+// openGate returns nil for a server that admits everybody without TLS.
+func (o *Options) openGate() (*login.Gate, error) {
+	s, inCluster := o.Security, o.Cluster.ZooKeeper != ""
+	switch {
+	case s.ClusterKeyFile != "" && !inCluster:
+		return nil, errors.New("--cluster-key is for a node of a cluster, and needs --zookeeper")
+	case s.ClusterKeyFile == "" && inCluster && (s.CertFile != "" || s.UsersFile != ""):
+		return nil, errors.New("a node with --users or --tls-cert needs --cluster-key, or its node port would be open to all; " +
+			"make one file for all nodes with 'openssl rand -base64 32'")
+	}
+	return login.Open(login.Config{
+		CertFile: s.CertFile, KeyFile: s.KeyFile, ClientCAFile: s.ClientCAFile,
+		UsersFile: s.UsersFile, Superusers: s.Superusers, AddressRules: s.AddressRules, Log: o.Logger,
+	})
+}
+
+func (s SecurityOptions) forCluster() (security cluster.Security, err error) {
+	security.Users, security.Certificates = s.UsersFile != "", s.UsersFile == "" && s.ClientCAFile != ""
+	if s.ClusterKeyFile != "" {
+		if security.Key, err = noderpc.ReadKey(s.ClusterKeyFile); err != nil {
+			return security, fmt.Errorf("--cluster-key: %w", err)
+		}
+	}
+	return security, nil
+}
+
+// seedLogin keeps the machine's other users out of the port through which seeds are loaded.
+func (o *Options) seedLogin() (gate *login.Gate, security client.Security, err error) {
+	if o.Security.UsersFile != "" || o.Security.ClientCAFile != "" {
+		security.User = "seed"
+		gate, security.Password, err = login.ForOneUser(security.User, o.Logger)
+	}
+	return gate, security, err
+}
+
+// warnOfExposure says once what is left open by a server that listens on addr.
+func (o *Options) warnOfExposure(addr string) {
+	s := o.Security
+	if s.UsersFile != "" && o.Cluster.ZooKeeper != "" && o.Cluster.ZooKeeperAuth == "" {
+		o.Logger.Warn("whoever reaches ZooKeeper can change the catalog, and with it the permissions; see --zookeeper-auth")
+	}
+	switch listening, _ := netip.ParseAddrPort(addr); {
+	case listening.Addr().IsLoopback():
+	case s.UsersFile == "" && s.ClientCAFile == "":
+		o.Logger.Warn("listening beyond loopback with no login: whoever reaches this server can read and change all data; see --users and --tls-cert",
+			"address", addr)
+	case s.CertFile == "":
+		o.Logger.Warn("listening beyond loopback without TLS: passwords and data cross the network unencrypted; see --tls-cert", "address", addr)
+	}
+}
+
+func (o *Options) pageScheme() string {
+	if o.Security.CertFile != "" {
+		return "https://"
+	}
+	return "http://"
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 
+	"shingle/internal/client"
 	"shingle/internal/migrate/datafile"
 	"shingle/internal/model"
 	"shingle/server/internal/service"
@@ -74,15 +75,20 @@ func dropUnfinished(backend *service.Backend, options *Options) error {
 // importSeeds goes through a port of its own, so that clients wait until it is done, and so that neither a pinned
 // dialect nor ReadOnly applies to it.
 func importSeeds(backend *service.Backend, options *Options) error {
+	gate, security, err := options.seedLogin()
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	backend.ReadOnly = false
 	defer func() { backend.ReadOnly = options.ReadOnly }()
-	front := wire.NewServer(wire.Config{NewDispatcher: service.NewPort(services(backend, "")...).NewDispatcher, Logger: options.Logger})
+	front := wire.NewServer(wire.Config{NewDispatcher: service.NewPort(services(backend, "")...).NewDispatcher, Logger: options.Logger, Gate: gate})
 	front.Serve(listener)
-	err = datafile.Seed(context.Background(), listener.Addr().String(), options.Seeds, map[string]string{unfinished: "true"}, options.Logger)
+	port := client.Options{Address: listener.Addr().String(), Security: security}
+	err = datafile.Seed(context.Background(), port, options.Seeds, map[string]string{unfinished: "true"}, options.Logger)
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
 	return errors.Join(err, front.Shutdown(ctx))

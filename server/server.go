@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"shingle/internal/memory"
+	"shingle/server/internal/login"
 	"shingle/server/internal/service"
 	"shingle/server/internal/web"
 	"shingle/server/internal/web/metrics"
@@ -38,13 +39,14 @@ type Server struct {
 	node  io.Closer
 	front *wire.Server // Nil on a node that is no gateway.
 	info  *web.Port    // Nil if there is no info port.
+	gate  *login.Gate  // Nil if there is neither TLS nor a login.
 
 	closing  sync.Once
 	closeErr error
 }
 
 // Start returns a server that is ready for calls. A connection that comes before then waits.
-func Start(options Options) (*Server, error) {
+func Start(options Options) (_ *Server, err error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -60,13 +62,23 @@ func Start(options Options) (*Server, error) {
 	}
 	records := newFrontRecords(&options)
 	options.Logger = records.warnings.Watch(options.Logger)
+	gate, err := options.openGate()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			gate.Close()
+		}
+	}()
 	node, err := open(&options, records.report)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{addr: node.addr, node: node}
+	s := &Server{addr: node.addr, node: node, gate: gate}
+	options.warnOfExposure(node.addr)
 	if len(node.listeners) > 0 {
-		s.front = newFront(node, &options, records, budget)
+		s.front = newFront(node, &options, records, budget, gate)
 	}
 	if err := seed(node.backend, &options); err != nil {
 		return nil, errors.Join(err, node.closeUnserved())
@@ -75,12 +87,12 @@ func Start(options Options) (*Server, error) {
 		s.front.Serve(listener)
 	}
 	if options.InfoAddr != "" {
-		s.info = serveInfo(node, &options, records)
+		s.info = serveInfo(node, &options, records, gate)
 	}
 	return s, nil
 }
 
-func newFront(node *node, options *Options, records *frontRecords, budget memory.Budget) *wire.Server {
+func newFront(node *node, options *Options, records *frontRecords, budget memory.Budget, gate *login.Gate) *wire.Server {
 	backend := node.backend
 	backend.ReadOnly, backend.Log = options.ReadOnly, options.Logger
 	backend.SlowLog, backend.Calls = records.slowLog, records.calls
@@ -89,10 +101,11 @@ func newFront(node *node, options *Options, records *frontRecords, budget memory
 		MaxRequestSize: options.MaxRequestSize,
 		Memory:         int(min(budget.Transfers, math.MaxInt)),
 		Logger:         options.Logger,
+		Gate:           gate,
 	})
 }
 
-func serveInfo(node *node, options *Options, records *frontRecords) *web.Port {
+func serveInfo(node *node, options *Options, records *frontRecords, gate *login.Gate) *web.Port {
 	listeners, err := listen(options.InfoAddr)
 	if err != nil {
 		options.Logger.Warn("serving without an info port; choose another with --infoport", "reason", err)
@@ -100,14 +113,14 @@ func serveInfo(node *node, options *Options, records *frontRecords) *web.Port {
 	}
 	addr, backend := tcpAddr(listeners[0]), node.backend
 	records.infoPort.Store(int32(addr.Port))
-	options.Logger.Info("the info port is open", "page", "http://"+addr.String()+"/", "health", "http://"+addr.String()+"/healthz")
+	options.Logger.Info("the info port is open", "page", options.pageScheme()+addr.String()+"/", "health", options.pageScheme()+addr.String()+"/healthz")
 	return web.Serve(listeners, web.Config{
 		Pages: page.Node{
 			Self: backend.Server, InCluster: options.Cluster.ZooKeeper != "", ReadOnly: options.ReadOnly,
 			Catalog: backend.Catalog, Router: backend.Router.Unobserved(), Survey: backend.Survey,
 		},
 		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings},
-		Hosts:   options.PageHosts, Profiler: options.Profiler, Log: options.Logger,
+		Hosts:   options.PageHosts, Profiler: options.Profiler, Log: options.Logger, Gate: gate,
 	})
 }
 
@@ -118,6 +131,7 @@ func (s *Server) Addr() string { return s.addr }
 // the data. A node of a cluster first hands its shards to others. Later calls return the same result.
 func (s *Server) Close() error {
 	s.closing.Do(func() {
+		defer s.gate.Close()
 		if s.info != nil {
 			s.info.Stopping()
 			defer func() { s.closeErr = errors.Join(s.closeErr, s.info.Close()) }()

@@ -20,6 +20,7 @@ var hbaseNodes = []string{"hbaseid", "meta-region-server", "rs", "backup-masters
 type storedCluster struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
+	Users  bool   `json:"users,omitempty"`
 }
 
 // Tree is what lies under the root.
@@ -29,6 +30,7 @@ type Tree struct {
 	// HasCatalog is false until Publish has finished.
 	HasCatalog bool
 	Generation uint64
+	NeedsUsers bool
 }
 
 // Survey looks at the root, and fails if it is another program's or another version's.
@@ -69,7 +71,7 @@ func (s *Session) readTree() (Tree, error) {
 	if json.Unmarshal(content, &cluster) != nil || cluster.ID == "" {
 		return Tree{}, errors.New("the root is not Shingle's; choose another --zookeeper-root")
 	}
-	if cluster.Format != format {
+	if cluster.Format != format && (cluster.Format != formatWithUsers || !cluster.Users) {
 		return Tree{}, fmt.Errorf("its format is %d, and this version reads only %d; use the version that wrote it", cluster.Format, format)
 	}
 	content, _, err = s.conn.Get(s.path(catalogNode))
@@ -80,7 +82,7 @@ func (s *Session) readTree() (Tree, error) {
 		return Tree{}, err
 	}
 	head, err := parseHead(content)
-	return Tree{ClusterID: cluster.ID, HasCatalog: true, Generation: head.Generation}, err
+	return Tree{ClusterID: cluster.ID, HasCatalog: true, Generation: head.Generation, NeedsUsers: cluster.Users}, err
 }
 
 // Claim makes an empty or missing root a cluster's.

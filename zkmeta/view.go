@@ -19,7 +19,8 @@ type Member struct {
 	Name  model.ServerName
 	Roles model.Roles
 	// Machine is its host's own name, which tells whether a loopback address can reach it.
-	Machine string
+	Machine  string
+	Security Security
 }
 
 type storedMember struct {
@@ -27,6 +28,7 @@ type storedMember struct {
 	RegionServer bool   `json:"regionserver"`
 	Gateway      bool   `json:"gateway"`
 	Machine      string `json:"machine"`
+	Security
 }
 
 // View is the cluster as ZooKeeper last told of it. Its methods do not wait, and go on answering while ZooKeeper is away.
@@ -157,7 +159,7 @@ func (v *View) lookAtMembers() (<-chan zk.Event, error) {
 			if err != nil || json.Unmarshal(content, &stored) != nil {
 				continue
 			}
-			member = Member{name, model.Roles{Master: stored.Master, RegionServer: stored.RegionServer, Gateway: stored.Gateway}, stored.Machine}
+			member = Member{name, model.Roles{Master: stored.Master, RegionServer: stored.RegionServer, Gateway: stored.Gateway}, stored.Machine, stored.Security}
 		}
 		members = append(members, member)
 	}
@@ -191,7 +193,7 @@ func (s *Session) readMaster() (master model.ServerName, exists bool, err error)
 // Register lists a node among the members until the session is closed, and again after each expiry.
 func (v *View) Register(ctx context.Context, self Member) error {
 	s := v.session
-	content, err := json.Marshal(storedMember{self.Roles.Master, self.Roles.RegionServer, self.Roles.Gateway, self.Machine})
+	content, err := json.Marshal(storedMember{self.Roles.Master, self.Roles.RegionServer, self.Roles.Gateway, self.Machine, self.Security})
 	if err != nil {
 		return err
 	}

@@ -14,11 +14,11 @@ func backupCommand() *cli.Command {
 		Usage:       "Have a running server copy its tables to a directory",
 		ArgsUsage:   "DIR",
 		Description: "DIR is on the server's machine, and must be missing or empty.",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			connectFlag(),
 			&cli.StringSliceFlag{Name: "table", Usage: "copy only table `NAME`, and not all"},
 			&cli.StringFlag{Name: "snapshot", Usage: "copy the table in snapshot `NAME`, as it was then"},
-		},
+		}, loginFlags("")...),
 		HideHelpCommand: true,
 		OnUsageError:    usageError,
 		Action: func(c *cli.Context) error {

@@ -1,15 +1,20 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"shingle/gen-go/admin"
 	"shingle/internal/client"
 )
+
+// firstAnswerTimeout is a variable for tests.
+var firstAnswerTimeout = 10 * time.Second
 
 func connectFlag() cli.Flag {
 	return &cli.StringFlag{Name: "connect", Value: "localhost:9090", Usage: "the server's Thrift port is at `HOST:PORT`"}
@@ -18,15 +23,25 @@ func connectFlag() cli.Flag {
 // connectAdmin connects to the server that --connect names, if that is Shingle.
 func connectAdmin(c *cli.Context) (*client.Conn, error) {
 	address := c.String("connect")
-	notShingle := fmt.Errorf("%s does not answer as Shingle's Thrift port does", address)
-	conn, err := client.Dial(c.Context, client.Options{Address: address, Transport: client.Buffered, Protocol: client.Binary})
-	if client.IsDisconnect(err) {
-		return nil, fmt.Errorf("%w; start one with 'shingle serve', or give --connect HOST:PORT", err)
-	}
+	security, err := loginOptions(c, "", address)
 	if err != nil {
-		return nil, notShingle
+		return nil, err
 	}
-	if isShingle, err := conn.IsShingle(c.Context); !isShingle {
+	notShingle := fmt.Errorf("%s does not answer as Shingle's Thrift port does", address)
+	conn, err := client.Dial(c.Context, client.Options{
+		Address: address, Transport: client.Buffered, Protocol: client.Binary, ProbeTimeout: firstAnswerTimeout, Security: security,
+	})
+	switch {
+	case client.IsSecurityError(err):
+		return nil, err
+	case client.IsDisconnect(err):
+		return nil, fmt.Errorf("%w; start one with 'shingle serve', or give --connect HOST:PORT", err)
+	case err != nil:
+		return nil, errors.Join(notShingle, err)
+	}
+	ctx, cancel := context.WithTimeout(c.Context, firstAnswerTimeout)
+	defer cancel()
+	if isShingle, err := conn.IsShingle(ctx); !isShingle {
 		conn.Close()
 		return nil, errors.Join(notShingle, err)
 	}

@@ -13,7 +13,7 @@ func drainCommand() *cli.Command {
 		Usage:           "Move all shards off one of a cluster's region servers, before it is stopped",
 		ArgsUsage:       "HOST:PORT",
 		Description:     "PORT is the server's Thrift port, or its node port if it has none. It takes no shards again until it is restarted.",
-		Flags:           []cli.Flag{connectFlag()},
+		Flags:           append([]cli.Flag{connectFlag()}, loginFlags("")...),
 		HideHelpCommand: true,
 		OnUsageError:    usageError,
 		Action: func(c *cli.Context) error {

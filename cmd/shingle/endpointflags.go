@@ -17,23 +17,25 @@ func gatewayFlags(role string) []cli.Flag {
 	if role != "" {
 		owner = "the " + role + "'s"
 	}
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: roleFlag(role, "dialect"), DefaultText: "probed", Usage: owner + " dialect is `NAME`: thrift1 or thrift2"},
 		&cli.StringFlag{Name: roleFlag(role, "transport"), DefaultText: "probed", Usage: owner + " transport is `NAME`: buffered, framed or http"},
 		&cli.StringFlag{Name: roleFlag(role, "protocol"), DefaultText: "probed", Usage: owner + " protocol is `NAME`: binary or compact"},
-	}
+	}, loginFlags(role)...)
 }
 
 func roleFlag(role, name string) string { return strings.TrimPrefix(role+"-"+name, "-") }
 
-// gatewayOptions reads the flags of gatewayFlags.
-func gatewayOptions(c *cli.Context, role, address string) client.Options {
+// gatewayOptions reads the flags of gatewayFlags. It may ask for a password.
+func gatewayOptions(c *cli.Context, role, address string) (client.Options, error) {
+	security, err := loginOptions(c, role, address)
 	return client.Options{
 		Address:   address,
 		Dialect:   client.Dialect(c.String(roleFlag(role, "dialect"))),
 		Transport: client.Transport(c.String(roleFlag(role, "transport"))),
 		Protocol:  client.Protocol(c.String(roleFlag(role, "protocol"))),
-	}
+		Security:  security,
+	}, err
 }
 
 // tableNames reads a --table flag that may be repeated, or hold a list with commas.

@@ -34,7 +34,7 @@ func warnOfTypos(c *cli.Context) {
 	for _, assignment := range os.Environ() {
 		variable, _, _ := strings.Cut(assignment, "=")
 		name, ours := strings.CutPrefix(variable, variablePrefix)
-		if !ours || slices.ContainsFunc(known, func(flag string) bool { return variableOf(flag) == variable }) {
+		if !ours || slices.ContainsFunc(known, func(flag string) bool { return variableOf(flag) == variable }) || isPasswordVariable(c, variable) {
 			continue
 		}
 		if meant := spelling.Nearest(name, flagNames(c.Command)); meant != "" {

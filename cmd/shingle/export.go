@@ -70,8 +70,12 @@ func dataFileOptions(c *cli.Context) (options datafile.Options, err error) {
 }
 
 func connectForDataFile(c *cli.Context) (*endpoint.Endpoint, error) {
+	gateway, err := gatewayOptions(c, "", c.String("connect"))
+	if err != nil {
+		return nil, err
+	}
 	return endpoint.Open(c.Context, endpoint.Options{
-		Options: gatewayOptions(c, "", c.String("connect")),
+		Options: gateway,
 		OnRetry: func(err error) { fmt.Fprintf(c.App.ErrWriter, "warning: %v; trying again\n", err) },
 	})
 }

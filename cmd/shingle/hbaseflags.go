@@ -43,7 +43,7 @@ func explainHBaseFlags(c *cli.Context, log *slog.Logger) error {
 	for _, property := range c.StringSlice("D") {
 		key, value, _ := strings.Cut(property, "=")
 		if asksForSecurity(key, value) {
-			return fmt.Errorf("-D%s asks for security, and this server has no TLS or login; leave it out to serve without", key)
+			return fmt.Errorf("-D%s asks for security, which this server does not take from HBase's settings; leave it out, and see --tls-cert and --users", key)
 		}
 		log.Info("no effect from -D" + key + ": it has no counterpart here")
 	}

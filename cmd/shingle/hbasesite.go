@@ -87,7 +87,7 @@ func applySite(c *cli.Context, site hbasesite.Site, log *slog.Logger) error {
 	keys := slices.Sorted(maps.Keys(unused))
 	for _, key := range keys {
 		if hasFlag(c, "port") && strings.HasPrefix(key, "hbase.thrift.") && asksForSecurity(key, site[key]) {
-			return fmt.Errorf("%s asks for security, and this server has no TLS or login; take it out to serve without", key)
+			return fmt.Errorf("%s asks for security, which this server does not take from HBase's settings; take it out, and see --tls-cert and --users", key)
 		}
 	}
 	for _, list := range []struct {

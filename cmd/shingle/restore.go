@@ -12,10 +12,10 @@ func restoreCommand() *cli.Command {
 		Usage:       "Have a running server copy tables from a backup",
 		ArgsUsage:   "DIR",
 		Description: "DIR is on the server's machine. No table is replaced: if one exists, none is restored.",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			connectFlag(),
 			&cli.StringSliceFlag{Name: "table", Usage: "restore only table `NAME`, and not all"},
-		},
+		}, loginFlags("")...),
 		HideHelpCommand: true,
 		OnUsageError:    usageError,
 		Action: func(c *cli.Context) error {

@@ -20,7 +20,7 @@ func serveFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "namespace", Usage: "create namespace `NAME` if it is missing"},
 		&cli.StringSliceFlag{Name: "seed", Usage: "before serving, import `FILE`, a .jsonl, .csv or .tsv, but for the tables that exist"},
 		&cli.IntFlag{Name: "port", Aliases: []string{"p"}, Value: 9090, Usage: "serve Thrift on `PORT`; 0 picks a free one"},
-		&cli.StringFlag{Name: "bind", Aliases: []string{"b"}, Value: "localhost", Usage: "listen on `HOST`; 0.0.0.0 admits other machines, with no authentication"},
+		&cli.StringFlag{Name: "bind", Aliases: []string{"b"}, Value: "localhost", Usage: "listen on `HOST`; 0.0.0.0 admits other machines, so see --users and --tls-cert"},
 		&cli.StringFlag{Name: "dialect", Usage: "serve only `NAME`, thrift1 or thrift2", DefaultText: "both"},
 		&cli.BoolFlag{Name: "readonly", Aliases: []string{"ro"}, Usage: "refuse writes and schema changes", DisableDefaultText: true},
 		&cli.DurationFlag{Name: "slow-call-time", Usage: "note in the slow log a call that takes longer than `TIME`, such as 100ms", DefaultText: "1s"},
@@ -31,7 +31,7 @@ func serveFlags() []cli.Flag {
 			DefaultText: "3/4 of a container's limit, or 1/4 of the machine's memory"},
 		&cli.GenericFlag{Name: "region-size", Value: &byteSize{master.DefaultRegionSize, storageSizeBound}, Usage: "split a region that outgrows `SIZE`"},
 		&cli.GenericFlag{Name: "shard-size", Value: &byteSize{master.DefaultShardSize, storageSizeBound}, Usage: "cut a shard, which is one store, that outgrows `SIZE`"},
-	}, watchingFlags(), clusterFlags(), hbaseFlags())
+	}, securityFlags(), watchingFlags(), clusterFlags(), hbaseFlags())
 }
 
 func zooKeeperFlags() []cli.Flag {
@@ -71,7 +71,7 @@ func nodeFlags(role server.Role) []cli.Flag {
 	}
 	kept := append([]string{"bind", "memory-limit"}, roleFlags[role]...)
 	flags := slices.DeleteFunc(serveFlags(), func(flag cli.Flag) bool { return !slices.Contains(kept, flag.Names()[0]) })
-	if flags = slices.Concat(flags, watchingFlags(), clusterFlags()); role == server.Gateway {
+	if flags = slices.Concat(flags, securityFlags(), watchingFlags(), clusterFlags()); role == server.Gateway {
 		flags = append(flags, hbaseFlags()...)
 	}
 	return flags

@@ -70,6 +70,9 @@ func serveOptions(c *cli.Context, role server.Role) (server.Options, error) {
 		options.InfoAddr = net.JoinHostPort(host, strconv.Itoa(infoPort))
 	}
 	var err error
+	if options.Security, err = securityOptions(c); err != nil {
+		return options, err
+	}
 	options.Cluster, err = clusterOptions(c, role)
 	return options, err
 }

@@ -31,11 +31,11 @@ func shadowCommand() *cli.Command {
 		ArgsUsage: "HBASE SHINGLE",
 		Description: `Both are Thrift ports, as HOST:PORT. Point the application at --port; it gets HBase's answers, whatever
 Shingle does. Ctrl-C ends it with status 0 if there was no mismatch, 1 if there was one, and 2 if it could not tell.
-For example:
+The target, in the flags for TLS and login, is SHINGLE. For example:
 
    shingle shadow hbase1:9090 localhost:9090
    shingle shadow --table users --json hbase1:9090 localhost:9090`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.IntFlag{Name: "port", Value: 9190, Usage: "serve the application on `PORT`; 0 picks a free one"},
 			&cli.StringFlag{Name: "bind", Value: "localhost", Usage: "listen on `HOST`; 0.0.0.0 opens HBase to other machines"},
 			&cli.StringSliceFlag{Name: "table", Usage: "replay only the calls on table `NAME`"},
@@ -44,7 +44,7 @@ For example:
 			&cli.DurationFlag{Name: "clock-skew", Value: 10 * time.Second, Usage: "let the timestamps that the servers assign be `TIME` apart, beyond the replay's lag"},
 			&cli.DurationFlag{Name: "interval", Value: time.Minute, Usage: "print the summary every `TIME`; 0 for only at the end"},
 			&cli.BoolFlag{Name: "json", Usage: "print a JSON object on each line", DisableDefaultText: true},
-		},
+		}, loginFlags("target")...),
 		HideHelpCommand: true,
 		OnUsageError: func(c *cli.Context, err error, _ bool) error {
 			return statusError{usageError(c, err, false), shadowIncomplete}
@@ -71,6 +71,8 @@ func shadowOptions(c *cli.Context) (options shadow.Options, err error) {
 	switch {
 	case len(addresses) != 2:
 		return options, errors.New("give two addresses, HBase's and then Shingle's, as in 'shingle shadow hbase1:9090 localhost:9090'")
+	case strings.Contains(addresses[0], "@"):
+		return options, errors.New("an address is HOST:PORT, with no user or password in it")
 	case c.String("bind") == "":
 		return options, errors.New("--bind is empty; to listen on every interface, use 0.0.0.0")
 	case sizeOf(c, "queue-size") < minQueueSize:
@@ -84,6 +86,9 @@ func shadowOptions(c *cli.Context) (options shadow.Options, err error) {
 		HBase: addresses[0], Shingle: addresses[1], QueueSize: sizeOf(c, "queue-size"), Timeout: c.Duration("timeout"), ClockSkew: c.Duration("clock-skew"),
 		OnMismatch: func(m shadow.Mismatch) { printShadowReport(c, m.Kind, m, m.String()) },
 		Log:        slog.New(slog.NewTextHandler(c.App.ErrWriter, nil)),
+	}
+	if options.Security, err = loginOptions(c, "target", options.Shingle); err != nil {
+		return options, err
 	}
 	options.Tables, err = tableNames(c)
 	return options, err

@@ -20,13 +20,13 @@ func shellCommand() *cli.Command {
    shingle shell
    shingle shell --connect db1:9090 -n schema.txt
    echo "scan 'users', LIMIT => 5" | shingle shell -n`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			connectFlag(),
 			&cli.BoolFlag{Name: "noninteractive", Aliases: []string{"n"}, DisableDefaultText: true,
 				Usage: "print no banner, and stop at the first error with status 1"},
 			&cli.StringFlag{Name: "transport", DefaultText: "probed", Usage: "the server's transport is `NAME`: buffered, framed or http"},
 			&cli.StringFlag{Name: "protocol", DefaultText: "probed", Usage: "the server's protocol is `NAME`: binary or compact"},
-		},
+		}, loginFlags("")...),
 		HideHelpCommand: true,
 		OnUsageError:    usageError,
 		Action:          runShell,
@@ -40,9 +40,14 @@ func runShell(c *cli.Context) error {
 	if c.NArg() == 1 && c.Args().First() == "" {
 		return errors.New("the script's name is empty")
 	}
+	security, err := loginOptions(c, "", c.String("connect"))
+	if err != nil {
+		return err
+	}
 	status, err := shell.Run(c.Context, shell.Options{
 		Client: client.Options{
 			Address: c.String("connect"), Transport: client.Transport(c.String("transport")), Protocol: client.Protocol(c.String("protocol")),
+			Security: security,
 		},
 		Script: c.Args().First(), StopAtError: c.Bool("noninteractive"), Version: version,
 	})

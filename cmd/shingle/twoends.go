@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"shingle/internal/client"
 	"shingle/internal/migrate/endpoint"
 	"shingle/internal/migrate/walk"
 	"shingle/internal/model"
@@ -30,9 +31,12 @@ func twoEndFlags(own ...cli.Flag) []cli.Flag {
 	}, gatewayFlags("source"), gatewayFlags("target"))
 }
 
+var endRoles = [2]string{"source", "target"}
+
 // twoEnds is what twoEndFlags and the two addresses say.
 type twoEnds struct {
 	addresses [2]string
+	gateways  [2]client.Options
 	tables    []model.TableName
 	walk      walk.Options
 }
@@ -53,6 +57,11 @@ func parseTwoEnds(c *cli.Context) (ends twoEnds, err error) {
 	if c.Duration("retry-for") <= 0 {
 		return ends, errors.New("--retry-for must be above zero")
 	}
+	for i, role := range endRoles {
+		if ends.gateways[i], err = gatewayOptions(c, role, ends.addresses[i]); err != nil {
+			return ends, err
+		}
+	}
 	ends.tables, err = tableNames(c)
 	return ends, err
 }
@@ -62,9 +71,9 @@ func (t twoEnds) with(c *cli.Context, work func(ctx context.Context, source, tar
 	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var opened [2]*endpoint.Endpoint
-	for i, role := range []string{"source", "target"} {
+	for i, role := range endRoles {
 		end, err := endpoint.Open(ctx, endpoint.Options{
-			Options: gatewayOptions(c, role, t.addresses[i]), Patience: c.Duration("retry-for"), GuessSizes: c.Bool("guess-sizes"),
+			Options: t.gateways[i], Patience: c.Duration("retry-for"), GuessSizes: c.Bool("guess-sizes"),
 			OnRetry: t.walk.Display.Retrying,
 		})
 		if err != nil {

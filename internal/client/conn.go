@@ -124,7 +124,7 @@ func (c *Conn) Call(ctx context.Context, method string, args, result thrift.TStr
 		// A chunked body ends after the message. Unless that is read now, the end of ctx closes the socket.
 		_, _ = io.Copy(io.Discard, meter.TTransport)
 	}
-	if cut := !stopWatching(); cut || !answered {
+	if cut := !stopWatching(); cut || !answered || refused && c.options.securityFault(err) != nil {
 		c.Close()
 	}
 	if answered {
@@ -143,10 +143,8 @@ func (c *Conn) Call(ctx context.Context, method string, args, result thrift.TStr
 
 func (c *Conn) connect(ctx context.Context) (err error) {
 	c.Close()
-	if c.link, err = newLink(ctx, c.options); err != nil {
-		return &UnreachableError{c.options.Address, err}
-	}
-	return nil
+	c.link, err = newLink(ctx, c.options)
+	return err
 }
 
 // Close hangs up. A later call connects again.

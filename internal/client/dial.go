@@ -57,6 +57,7 @@ type Options struct {
 	Dialect   Dialect
 	// ProbeTimeout bounds the wait for the answer to each guess. The default is 3 seconds.
 	ProbeTimeout time.Duration
+	Security     Security
 }
 
 // guesses returns what is worth trying, in an order in which a wrong guess makes HBase hang up. In another
@@ -78,7 +79,7 @@ func (o Options) guesses() (guesses []Options, err error) {
 	for _, transport := range transports {
 		for _, protocol := range protocols {
 			if cmp.Or(o.Transport, transport) == transport && cmp.Or(o.Protocol, protocol) == protocol {
-				guesses = append(guesses, Options{o.Address, transport, protocol, o.Dialect, cmp.Or(o.ProbeTimeout, defaultProbeTimeout)})
+				guesses = append(guesses, Options{o.Address, transport, protocol, o.Dialect, cmp.Or(o.ProbeTimeout, defaultProbeTimeout), o.Security})
 			}
 		}
 	}
@@ -92,9 +93,16 @@ func Dial(ctx context.Context, options Options) (*Conn, error) {
 		return nil, err
 	}
 	var tried []string
+	var failure error
 	for _, guess := range guesses {
+		if guess.usesSASL() && errors.Is(failure, errNoSASL) {
+			continue
+		}
 		conn := &Conn{options: guess}
-		if err := conn.connect(ctx); err != nil {
+		if err := conn.connect(ctx); errors.Is(err, errNoSASL) {
+			tried, failure = append(tried, "a SASL login"), errors.Unwrap(err)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		meter := conn.link.meter
@@ -106,25 +114,37 @@ func Dial(ctx context.Context, options Options) (*Conn, error) {
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case options.securityFault(err) != nil:
+			return nil, options.securityFault(err)
 		case errors.Is(err, errOtherDialect):
 			return nil, fmt.Errorf("%s does not serve %s; HBase runs a gateway for each dialect, on a port of its own", options.Address, options.Dialect)
+		case meter.httpStatus == http.StatusUnauthorized && strings.HasPrefix(meter.challenge, "Basic"):
+			return nil, &SecurityError{options.Address, errors.New("it answers 401: it needs a user and a password, and the right ones")}
 		case meter.httpStatus == http.StatusUnauthorized:
 			return nil, kerberosError(options.Address)
 		}
-		tried = append(tried, fmt.Sprintf("%s %s", guess.Transport, guess.Protocol))
+		if lost, isLost := errors.AsType[*LostError](err); isLost {
+			err = lost.Cause
+		}
+		tried, failure = append(tried, fmt.Sprintf("%s %s", guess.Transport, guess.Protocol)), err
 	}
-	if speaksSASL(ctx, guesses[0]) {
+	if options.Security == (Security{}) && !errors.Is(failure, context.DeadlineExceeded) && speaksSASL(ctx, guesses[0]) {
 		return nil, kerberosError(options.Address)
 	}
-	return nil, fmt.Errorf("%s does not answer as a Thrift gateway (tried %s, for up to %v each); "+
-		"it must be the Thrift port, often 9090, with no TLS or Kerberos", options.Address, strings.Join(tried, ", "), guesses[0].ProbeTimeout)
+	return nil, fmt.Errorf("%s does not answer as a Thrift gateway (tried %s, for up to %v each; the last ended in: %v); "+
+		"it must be the Thrift port, often 9090, with no Kerberos, and if it speaks TLS so must the client",
+		options.Address, strings.Join(tried, ", "), guesses[0].ProbeTimeout, failure.Error())
 }
 
 var errOtherDialect = errors.New("the gateway serves the other dialect")
 
 // probe learns the gateway's dialect, or checks the one given. It fails if no Thrift reply comes.
 func (c *Conn) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, c.options.ProbeTimeout)
+	patience := c.options.ProbeTimeout
+	if c.options.header() != nil {
+		patience = max(patience, loginTimeout) // This call is the login too.
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	answer, err := c.Thrift2().GetThriftServerType(ctx)
 	found := Thrift1

@@ -24,29 +24,33 @@ type link struct {
 }
 
 func newLink(ctx context.Context, options Options) (*link, error) {
-	dialer := net.Dialer{Timeout: connectTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", options.Address)
+	raw, err := options.DialRaw(ctx)
 	if err != nil {
 		return nil, err
 	}
+	conn := raw.Conn
 	config := &thrift.TConfiguration{MaxMessageSize: maxReplySize, MaxFrameSize: maxReplySize, TBinaryStrictRead: new(true)}
 	socket := thrift.NewTSocketFromConnConf(conn, config)
 	l := &link{meter: &meter{TTransport: socket}, isOpen: socket.IsOpen, close: func() { _ = conn.Close() }}
 	var transport thrift.TTransport = thrift.NewTBufferedTransport(l.meter, bufferSize)
-	switch options.Transport {
+	switch raw.Transport {
 	case Framed:
 		transport = thrift.NewTFramedTransportConf(transport, config)
 	case HTTP:
 		l.close() // It has shown that the port is open. The pool makes its own.
-		pool := &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+		pool := &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			if needsSameSocket(ctx) {
 				return nil, errHungUp
 			}
-			return dialer.DialContext(ctx, network, address)
+			next, err := options.DialRaw(ctx) // It adds any TLS, so the URL's scheme is always http.
+			if err != nil {
+				return nil, err
+			}
+			return next.Conn, nil
 		}}
 		l.isOpen, l.close = func() bool { return true }, pool.CloseIdleConnections
 		l.meter.TTransport, err = thrift.NewTHttpClientWithOptions("http://"+options.Address+"/", thrift.THttpClientOptions{Client: &http.Client{
-			Transport:     statusRecorder{pool, &l.meter.httpStatus},
+			Transport:     httpExchange{pool, raw.Header, l.meter},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		}})
 		if err != nil {

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"maps"
 	"net/http"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -12,6 +13,7 @@ type meter struct {
 	limit, received int
 	overrun         bool
 	httpStatus      int
+	challenge       string
 }
 
 func (m *meter) expectReply(limit int) { m.limit, m.received = limit, 0 }
@@ -26,16 +28,26 @@ func (m *meter) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// statusRecorder keeps the status of the last response, which the Thrift library gives only as text.
-type statusRecorder struct {
+// httpExchange adds the login to a request, and keeps the status of the response, which the Thrift library gives only as text.
+type httpExchange struct {
 	http.RoundTripper
-	status *int
+	header http.Header
+	meter  *meter
 }
 
-func (r statusRecorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := r.RoundTripper.RoundTrip(request)
-	if err == nil {
-		*r.status = response.StatusCode
+func (e httpExchange) RoundTrip(request *http.Request) (*http.Response, error) {
+	if e.header != nil {
+		request = request.Clone(request.Context())
+		maps.Copy(request.Header, e.header)
 	}
-	return response, err
+	response, err := e.RoundTripper.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	e.meter.httpStatus, e.meter.challenge = response.StatusCode, response.Header.Get("WWW-Authenticate")
+	isRefusal := response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+	if isRefusal && response.Header.Get("Content-Type") == "application/x-thrift" {
+		response.StatusCode = http.StatusOK // So that the library reads the exception that says why.
+	}
+	return response, nil
 }

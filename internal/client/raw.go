@@ -1,10 +1,15 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/http"
+	"time"
 )
+
+// loginTimeout covers a handshake, and the longest that Shingle lets a password wait for its check.
+const loginTimeout = 30 * time.Second
 
 // Raw is a socket that is ready for its first call, for a caller that encodes calls itself.
 type Raw struct {
@@ -17,10 +22,36 @@ type Raw struct {
 }
 
 // DialRaw opens another socket to the same gateway. It is safe to call from several goroutines.
-func (c *Conn) DialRaw(ctx context.Context) (*Raw, error) {
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", c.options.Address)
-	if err != nil {
-		return nil, &UnreachableError{c.options.Address, err}
+func (c *Conn) DialRaw(ctx context.Context) (*Raw, error) { return c.options.DialRaw(ctx) }
+
+// DialRaw connects and logs in, and probes nothing. It fails with a SecurityError or an UnreachableError.
+func (o Options) DialRaw(ctx context.Context) (*Raw, error) {
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", o.Address)
+	if err == nil && o.Security != (Security{}) {
+		conn, err = o.secure(ctx, conn)
 	}
-	return &Raw{Conn: conn, Transport: c.options.Transport, Protocol: c.options.Protocol}, nil
+	if err != nil {
+		return nil, cmp.Or[error](o.securityFault(err), &UnreachableError{o.Address, err})
+	}
+	return &Raw{Conn: conn, Transport: o.Framing(), Protocol: o.Protocol, Header: o.header()}, nil
+}
+
+func (o Options) secure(ctx context.Context, socket net.Conn) (conn net.Conn, err error) {
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	keep := context.AfterFunc(ctx, func() { _ = socket.SetDeadline(time.Now()) })
+	if conn = socket; o.Security.TLS != nil {
+		conn, err = o.handshake(socket)
+	}
+	if err == nil && o.usesSASL() {
+		err = o.logIn(conn)
+	}
+	if !keep() && err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return conn, nil
 }

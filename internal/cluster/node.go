@@ -42,6 +42,7 @@ type Config struct {
 	Name    model.ServerName
 	// Listeners are the node port. Join owns them, even if it fails.
 	Listeners []net.Listener
+	Security  Security
 }
 
 // Node is all of a cluster's node that lies behind the Thrift front.
@@ -116,9 +117,12 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	n.Catalog, n.Master, n.peers = n.view, noderpc.NewMaster(n.onMaster), n.newPeers()
 	n.onClose(n.peers.Close)
-	self := zkmeta.Member{Name: config.Name, Roles: config.Roles}
+	self := zkmeta.Member{Name: config.Name, Roles: config.Roles, Security: config.Security.forMembers()}
 	self.Machine, _ = os.Hostname() // Without it, one mistake goes unexplained.
 	if err := checkAddresses(self, n.view.Members()); err != nil {
+		return err
+	}
+	if err := n.checkSecurity(false); err != nil {
 		return err
 	}
 	var port *noderpc.Server
@@ -132,12 +136,16 @@ func (n *Node) start(ctx context.Context) (err error) {
 	}
 	port = noderpc.Serve(config.Listeners, noderpc.Services{
 		Cluster: n.view.Current().ClusterID, Self: config.Name, Member: member{n}, Regions: n.regions, WithMaster: n.withMaster, Log: config.Log,
+		Key: config.Security.Key,
 	})
 	n.onClose(port.StopWork)
 	if n.regions != nil {
 		n.onClose(n.regions.Interrupt)
 	}
 	if err := n.view.Register(ctx, self); err != nil {
+		return err
+	}
+	if err := n.checkSecurity(true); err != nil {
 		return err
 	}
 	if n.dir != nil { // Again, for nodes that started together and so did not see each other.
@@ -159,7 +167,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 }
 
 func (n *Node) newPeers() *noderpc.Peers {
-	return noderpc.NewPeers(n.view.Current().ClusterID, n.config.Name, n.config.Listeners[0].Addr().String())
+	return noderpc.NewPeers(n.view.Current().ClusterID, n.config.Name, n.config.Listeners[0].Addr().String(), n.config.Security.Key)
 }
 
 func (n *Node) openStorage(ctx context.Context) (err error) {

@@ -6,6 +6,7 @@ package noderpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -43,14 +44,15 @@ type Peers struct {
 	self    model.ServerName
 	// selfAddr is where this node listens. It may be unable to reach the address that it advertises.
 	selfAddr string
+	key      *Key
 
 	mu    sync.Mutex
 	peers map[model.ServerName]*Peer
 }
 
 // NewPeers returns a pool for the node self, which listens on selfAddr.
-func NewPeers(cluster string, self model.ServerName, selfAddr string) *Peers {
-	return &Peers{cluster: cluster, self: self, selfAddr: selfAddr, peers: map[model.ServerName]*Peer{}}
+func NewPeers(cluster string, self model.ServerName, selfAddr string, key *Key) *Peers {
+	return &Peers{cluster: cluster, self: self, selfAddr: selfAddr, key: key, peers: map[model.ServerName]*Peer{}}
 }
 
 // Peer returns the way to a node. It connects on first use.
@@ -58,7 +60,7 @@ func (p *Peers) Peer(name model.ServerName) *Peer {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.peers[name] == nil {
-		peer := &Peer{cluster: p.cluster, name: name, addr: name.NodeAddr()}
+		peer := &Peer{cluster: p.cluster, name: name, addr: name.NodeAddr(), key: p.key}
 		if name == p.self {
 			peer.addr = p.selfAddr
 		}
@@ -89,6 +91,7 @@ type Peer struct {
 	cluster string
 	name    model.ServerName
 	addr    string
+	key     *Key
 	life    context.Context
 	end     context.CancelFunc
 
@@ -171,7 +174,12 @@ func (p *Peer) dial(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	context.AfterFunc(life, func() { _ = conn.Close() })
-	protocol := newProtocol(conn)
+	secure, err := p.key.secure(conn, tls.Client)
+	if err != nil {
+		end()
+		return nil, err
+	}
+	protocol := newProtocol(secure)
 	c := &connection{client: thrift.NewTStandardClient(protocol, protocol), close: end}
 	err = node.NewGreetingClient(c.client).Hello(context.Background(), p.cluster, p.name.ID())
 	if !keep() {

@@ -2,13 +2,16 @@ package noderpc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"io"
 	"log/slog"
 	"maps"
 	"math"
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/apache/thrift/lib/go/thrift"
@@ -31,12 +34,16 @@ type Services struct {
 	// WithMaster runs a call on this node's master, or fails with model.NotServing if that is not the active one.
 	WithMaster func(ctx context.Context, call func(context.Context, *master.Master) error) error
 	Log        *slog.Logger
+	// Key may be nil.
+	Key *Key
 }
 
 // Server answers on a node's port.
 type Server struct {
 	greeting, calls thrift.TProcessor
 	log             *slog.Logger
+	key             *Key
+	nextWarning     atomic.Int64 // In Unix seconds.
 	life            context.Context
 	end             context.CancelFunc
 	running         sync.WaitGroup
@@ -49,7 +56,7 @@ type Server struct {
 // Serve answers on the listeners, which it owns, until it is closed.
 func Serve(listeners []net.Listener, services Services) *Server {
 	calls := node.NewMemberProcessor(memberHandler{services.Member})
-	s := &Server{greeting: node.NewGreetingProcessor(greeter{services.Cluster, services.Self}), calls: calls, log: services.Log}
+	s := &Server{greeting: node.NewGreetingProcessor(greeter{services.Cluster, services.Self}), calls: calls, log: services.Log, key: services.Key}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.working, s.stopWork = context.WithCancel(s.life)
 	work := []thrift.TProcessor{node.NewMasterProcessor(masterHandler{services.WithMaster})}
@@ -119,14 +126,27 @@ func (s *Server) serve(conn net.Conn) {
 			s.log.Error("a bug in the server ended a call from another node", "cause", cause, "stack", string(debug.Stack()))
 		}
 	}()
-	protocol := newProtocol(conn)
 	impatience := time.AfterFunc(greetingTimeout, end)
+	secure, err := s.key.secure(conn, tls.Server)
+	if err != nil {
+		s.noteStranger(conn, err)
+		return
+	}
+	protocol := newProtocol(secure)
 	if _, err := s.greeting.Process(ctx, protocol, protocol); !impatience.Stop() || err != nil {
 		return
 	}
 	protocol.SetTConfiguration(limits(math.MaxInt32))
 	for open := true; open; {
 		open, _ = s.calls.Process(ctx, protocol, protocol) // The caller has been told of any error.
+	}
+}
+
+// noteStranger logs once a second at most, and not for a check that only opens the port.
+func (s *Server) noteStranger(conn net.Conn, cause error) {
+	now := time.Now().Unix()
+	if !errors.Is(cause, io.EOF) && !errors.Is(cause, net.ErrClosed) && s.nextWarning.Swap(now+1) <= now {
+		s.log.Warn("refused a connection to the node port", "client", conn.RemoteAddr().String(), "reason", cause)
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 
 // Seed imports files into a Shingle that has no other client yet. Tables that it has already are left as they are, so
 // that a restart undoes no change. The new ones are created with the attributes in marks.
-func Seed(ctx context.Context, address string, paths []string, marks map[string]string, log *slog.Logger) error {
-	target, err := endpoint.Open(ctx, endpoint.Options{Options: client.Options{Address: address}})
+func Seed(ctx context.Context, port client.Options, paths []string, marks map[string]string, log *slog.Logger) error {
+	target, err := endpoint.Open(ctx, endpoint.Options{Options: port})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func Check(ctx context.Context, options *Options) error {
 	ctx, cancel = context.WithTimeout(ctx, greetingTimeout)
 	defer cancel()
 	err = options.greetShingle(ctx)
-	if err == nil || isWrongServer(err) {
+	if err == nil || isWrongServer(err) || client.IsSecurityError(err) {
 		return err
 	}
 	options.unchecked = true
@@ -62,7 +62,7 @@ func (o *Options) mayReplay(ctx context.Context) bool {
 }
 
 func (o *Options) greetShingle(ctx context.Context) error {
-	conn, err := client.Dial(ctx, client.Options{Address: o.Shingle})
+	conn, err := client.Dial(ctx, client.Options{Address: o.Shingle, Security: o.Security})
 	if err != nil {
 		return err
 	}

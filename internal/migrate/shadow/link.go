@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 type link struct {
 	net.Conn
 	transport client.Transport
+	login     string // A line of an HTTP request, or empty.
 	replies   *bufio.Reader
 }
 
@@ -30,8 +32,8 @@ func (l *link) exchange(ctx context.Context, request []byte, into *recording) (m
 	case client.Framed:
 		parts[0] = binary.BigEndian.AppendUint32(nil, uint32(len(request)))
 	case client.HTTP:
-		parts[0] = fmt.Appendf(nil, "POST / HTTP/1.1\r\nHost: %s\r\nContent-Type: application/x-thrift\r\nContent-Length: %d\r\n\r\n",
-			l.RemoteAddr(), len(request))
+		parts[0] = fmt.Appendf(nil, "POST / HTTP/1.1\r\nHost: %s\r\nContent-Type: application/x-thrift\r\nContent-Length: %d\r\n%s\r\n",
+			l.RemoteAddr(), len(request), l.login)
 	}
 	if _, err := parts.WriteTo(l.Conn); err != nil {
 		return message{}, err
@@ -41,15 +43,21 @@ func (l *link) exchange(ctx context.Context, request []byte, into *recording) (m
 
 // links holds the idle connections to Shingle.
 type links struct {
-	address string
-	log     *slog.Logger
+	address  string
+	security client.Security
+	log      *slog.Logger
 
 	mutex       sync.Mutex
 	idle        map[client.Transport][]*link
 	unreachable bool
 }
 
+func (p *links) options(transport client.Transport) client.Options {
+	return client.Options{Address: p.address, Transport: transport, Security: p.security}
+}
+
 func (p *links) takeIdle(transport client.Transport) *link {
+	transport = p.options(transport).Framing()
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for idle := p.idle[transport]; len(idle) > 0; idle = p.idle[transport] {
@@ -65,9 +73,11 @@ func (p *links) takeIdle(transport client.Transport) *link {
 // connect tries until the context ends, so that calls wait in the queue while Shingle restarts.
 func (p *links) connect(ctx context.Context, transport client.Transport) *link {
 	for ctx.Err() == nil {
-		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", p.address)
+		raw, err := p.options(transport).DialRaw(ctx)
 		if p.noteReach(err); err == nil {
-			return &link{conn, transport, bufio.NewReaderSize(conn, tapSize)}
+			var login strings.Builder
+			_ = raw.Header.Write(&login) // A Builder cannot fail.
+			return &link{raw.Conn, raw.Transport, login.String(), bufio.NewReaderSize(raw.Conn, tapSize)}
 		}
 		time.Sleep(retryPause)
 	}

@@ -30,7 +30,7 @@ type replayer struct {
 
 func newReplayer(options Options, timeline *timeline, tally *tally) *replayer {
 	return &replayer{options: options, timeline: timeline, tally: tally,
-		links: links{address: options.Shingle, log: options.Log, idle: map[client.Transport][]*link{}}}
+		links: links{address: options.Shingle, security: options.Security, log: options.Log, idle: map[client.Transport][]*link{}}}
 }
 
 // run returns once the queue is closed and empty. When ctx ends, what is left is skipped.

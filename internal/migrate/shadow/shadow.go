@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"shingle/internal/client"
 	"shingle/internal/model"
 )
 
@@ -28,10 +29,12 @@ const (
 	replayPatience = 5 * time.Second
 )
 
-// Options configures a proxy. Only Tables may be left out.
+// Options configures a proxy. Only Tables and Security may be left out.
 type Options struct {
 	// HBase and Shingle are "host:port".
 	HBase, Shingle string
+	// Security is for the connections to Shingle.
+	Security client.Security
 	// Tables narrows the replay to the calls on these tables.
 	Tables []model.TableName
 	// QueueSize bounds the bytes of the calls that wait for Shingle. One message may take a quarter of it.

@@ -25,7 +25,9 @@ func (h *httpConnection) admits(request *http.Request) bool {
 		return false
 	}
 	// Python's clients do not look at the status, and read any body as Thrift.
-	h.send = func(reply []byte) error { return h.sendRefused(refusal, "application/x-thrift", reply[frameHeaderSize:]) }
+	h.send = func(reply []byte) error {
+		return h.sendRefused(refusal, "application/x-thrift", reply[frameHeaderSize:])
+	}
 	_ = h.sendRefusal(refusal)
 	return false
 }

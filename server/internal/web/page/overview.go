@@ -98,7 +98,7 @@ func (c *census) servers(tables []*table) (servers []*server) {
 			s.Size += shard.Size
 		}
 		if a.InfoPort != 0 && a.Name != c.node.Self {
-			s.Link = "http://" + net.JoinHostPort(a.Name.Host, strconv.Itoa(a.InfoPort)) + "/"
+			s.Link = "//" + net.JoinHostPort(a.Name.Host, strconv.Itoa(a.InfoPort)) + "/"
 		}
 		servers, byName[a.Name] = append(servers, s), s
 	}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"shingle/internal/client"
+	"shingle/internal/credentials"
+)
+
+// loginFlags are a client's. None has the name of a server's flag, since one environment or config file serves both.
+// There is none for the password itself, which other users of the machine could read.
+func loginFlags(role string) []cli.Flag {
+	name, whom := func(flag string) string { return roleFlag(role, flag) }, "the "+cmp.Or(role, "server")
+	return []cli.Flag{
+		&cli.BoolFlag{Name: name("tls"), Category: securityCategory, DisableDefaultText: true, Usage: "speak TLS to " + whom},
+		&cli.StringFlag{Name: name("tls-ca"), Category: securityCategory, DefaultText: "the machine's",
+			Usage: "speak TLS to " + whom + ", and trust the authorities in `FILE`"},
+		&cli.StringFlag{Name: name("client-cert"), Category: securityCategory, Usage: "speak TLS to " + whom + ", and log in with the certificate in `FILE`"},
+		&cli.StringFlag{Name: name("client-key"), Category: securityCategory, DefaultText: "the certificate's file", Usage: "that certificate's key is in `FILE`"},
+		&cli.StringFlag{Name: name("user"), Category: securityCategory, Usage: "log in to " + whom + " as `NAME`"},
+		&cli.StringFlag{Name: name("password-file"), Category: securityCategory,
+			Usage: "that user's password is in `FILE`; else it is taken from " + variableOf(name("password")) + ", or asked for"},
+	}
+}
+
+// loginOptions reads the flags of loginFlags. It may ask for a password, so a command calls it once for each role.
+func loginOptions(c *cli.Context, role, address string) (security client.Security, err error) {
+	user, passwordFile := roleFlag(role, "user"), roleFlag(role, "password-file")
+	if strings.Contains(address, "@") {
+		return security, fmt.Errorf("an address is HOST:PORT, with no user or password in it; see --%s", user)
+	}
+	if err := refuseEmpty(c, user, passwordFile, roleFlag(role, "tls-ca"), roleFlag(role, "client-cert"), roleFlag(role, "client-key")); err != nil {
+		return security, err
+	}
+	if security.TLS, err = clientTLS(c, role); err != nil {
+		return security, err
+	}
+	switch security.User = c.String(user); {
+	case security.User == "" && c.IsSet(passwordFile):
+		return security, fmt.Errorf("--%s needs --%s", passwordFile, user)
+	case security.User == "":
+		return security, nil
+	case strings.Contains(security.User, ":"):
+		return security, fmt.Errorf("--%s takes a name, with no colon or password; see --%s", user, passwordFile)
+	}
+	if host, _, _ := net.SplitHostPort(address); security.TLS == nil && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		fmt.Fprintf(c.App.ErrWriter, "warning: the password goes to %s unencrypted; see --%s\n", address, roleFlag(role, "tls"))
+	}
+	security.Password, err = findPassword(c, role, fmt.Sprintf("Password of %s at %s: ", security.User, address))
+	return security, err
+}
+
+func clientTLS(c *cli.Context, role string) (config *tls.Config, err error) {
+	on, authorities, certificate, key := roleFlag(role, "tls"), roleFlag(role, "tls-ca"), roleFlag(role, "client-cert"), roleFlag(role, "client-key")
+	switch implied := c.IsSet(authorities) || c.IsSet(certificate); {
+	case c.IsSet(key) && !c.IsSet(certificate):
+		return nil, fmt.Errorf("--%s needs --%s", key, certificate)
+	case implied && c.IsSet(on) && !c.Bool(on):
+		return nil, fmt.Errorf("--%s is off, so --%s and --%s cannot be used", on, authorities, certificate)
+	case !implied && !c.Bool(on):
+		return nil, nil
+	}
+	config = &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.IsSet(authorities) {
+		if config.RootCAs, err = credentials.ReadAuthorities(c.String(authorities)); err != nil {
+			return nil, fmt.Errorf("--%s: %w", authorities, err)
+		}
+	}
+	if c.IsSet(certificate) {
+		pair, err := credentials.ReadKeyPair(c.String(certificate), cmp.Or(c.String(key), c.String(certificate)))
+		if err != nil {
+			return nil, fmt.Errorf("--%s: %w", certificate, err)
+		}
+		// Left to itself, TLS would withhold a certificate from another authority, and the cause would be lost.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	}
+	return config, nil
+}
+
+func findPassword(c *cli.Context, role, prompt string) (string, error) {
+	file, variable := roleFlag(role, "password-file"), variableOf(roleFlag(role, "password"))
+	if c.IsSet(file) {
+		password, err := credentials.ReadPassword(c.String(file))
+		if err != nil {
+			return "", fmt.Errorf("--%s: %w", file, err)
+		}
+		return password, nil
+	}
+	if password := os.Getenv(variable); password != "" {
+		return password, nil
+	}
+	password, err := askForPassword(prompt)
+	if err != nil {
+		return "", fmt.Errorf("no password was typed; give one in --%s or %s", file, variable)
+	}
+	return password, nil
+}
+
+// askForPassword leaves standard input to a script or a file to import. In raw mode Ctrl-C cannot leave the echo off.
+func askForPassword(prompt string) (string, error) {
+	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return "", err
+	}
+	defer terminal.Close()
+	before, err := term.MakeRaw(int(terminal.Fd()))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(int(terminal.Fd()), before) }()
+	return term.NewTerminal(terminal, "").ReadPassword(prompt)
+}
+
+// isPasswordVariable finds the variables that have an effect, although they stand for no flag.
+func isPasswordVariable(c *cli.Context, variable string) bool {
+	return strings.HasSuffix(variable, "PASSWORD") &&
+		slices.ContainsFunc(flagNames(c.App.Commands...), func(flag string) bool { return variableOf(flag) == variable+"_FILE" })
+}

@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"fmt"
+
+	"shingle/internal/noderpc"
+	"shingle/zkmeta"
+)
+
+// Security is how a node guards its ports. One node that guards less than the others would open the whole cluster.
+type Security struct {
+	// Key may be nil.
+	Key *noderpc.Key
+	// Users says that clients must be known users, and Certificates that they need only a certificate.
+	Users, Certificates bool
+}
+
+func (s Security) forMembers() zkmeta.Security {
+	return zkmeta.Security{Key: s.Key.Fingerprint(), Users: s.Users, Certificates: s.Certificates}
+}
+
+// checkSecurity runs before a node registers, and again after, for nodes that started together.
+func (n *Node) checkSecurity(registered bool) error {
+	own := n.config.Security.forMembers()
+	tree, err := n.session.Survey()
+	if err != nil {
+		return err
+	}
+	if tree.NeedsUsers && !own.Users {
+		return fmt.Errorf("the cluster at %s admits only its users, and this node would let everybody in; give it --users and --cluster-key. "+
+			"To do without logins, stop the cluster and give it a new root with 'shingle check --rebuild'", n.session)
+	}
+	for _, other := range n.view.Members() {
+		if difference := compareSecurity(own, other.Security); difference != "" {
+			return fmt.Errorf("%s runs %s, and all nodes must agree; give this node the same, or stop them all to change it "+
+				"(one that was killed counts until its session ends)", other.Name, difference)
+		}
+	}
+	if registered && own.Users && !tree.NeedsUsers {
+		return n.session.RequireUsers(tree.ClusterID)
+	}
+	return nil
+}
+
+// compareSecurity says how another node differs.
+func compareSecurity(own, other zkmeta.Security) string {
+	with := map[bool]string{true: "with", false: "without"}
+	switch {
+	case own.Users != other.Users:
+		return with[other.Users] + " --users"
+	case own.Certificates != other.Certificates:
+		return with[other.Certificates] + " --tls-client-ca"
+	case (own.Key == "") != (other.Key == ""):
+		return with[other.Key != ""] + " --cluster-key"
+	case own.Key != other.Key:
+		return "with another --cluster-key"
+	}
+	return ""
+}
