@@ -11,6 +11,7 @@ import (
 	"shingle/internal/client"
 	"shingle/internal/migrate/datafile"
 	"shingle/internal/model"
+	"shingle/server/internal/permit"
 	"shingle/server/internal/service"
 	"shingle/server/internal/wire"
 )
@@ -85,6 +86,8 @@ func importSeeds(backend *service.Backend, options *Options) error {
 	}
 	backend.ReadOnly = false
 	defer func() { backend.ReadOnly = options.ReadOnly }()
+	defer func(guard *permit.Guard) { backend.Guard = guard }(backend.Guard)
+	backend.Guard = nil
 	front := wire.NewServer(wire.Config{NewDispatcher: service.NewPort(services(backend, "")...).NewDispatcher, Logger: options.Logger, Gate: gate})
 	front.Serve(listener)
 	port := client.Options{Address: listener.Addr().String(), Security: security}

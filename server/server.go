@@ -75,6 +75,7 @@ func Start(options Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	node.backend.Guard = newGuard(node.backend.Catalog, &options)
 	s := &Server{addr: node.addr, node: node, gate: gate}
 	options.warnOfExposure(node.addr)
 	if len(node.listeners) > 0 {
@@ -117,7 +118,7 @@ func serveInfo(node *node, options *Options, records *frontRecords, gate *login.
 	return web.Serve(listeners, web.Config{
 		Pages: page.Node{
 			Self: backend.Server, InCluster: options.Cluster.ZooKeeper != "", ReadOnly: options.ReadOnly,
-			Catalog: backend.Catalog, Router: backend.Router.Unobserved(), Survey: backend.Survey,
+			Catalog: backend.Catalog, Router: backend.Router.Unobserved(), Survey: backend.Survey, Guard: backend.Guard,
 		},
 		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings},
 		Hosts:   options.PageHosts, Profiler: options.Profiler, Log: options.Logger, Gate: gate,

@@ -4,6 +4,7 @@
 // A table is named "table" or "namespace:table". A target is a table, or one
 // region by its full or its encoded name. A server started with --readonly
 // serves only the lists, compactRegions, takeSnapshot and the two backups.
+// docs/permissions.md says what each call needs on a server that has users.
 
 namespace go admin
 
@@ -65,6 +66,18 @@ struct Snapshot {
   3: i64 created,
 }
 
+// What a user may do. It covers a family if it has a table and a family, else a
+// table, else a namespace, and with none of them the whole server. One that has
+// a table has no namespaceName: that is a part of the table's name.
+struct Permission {
+  1: string user,
+  // Letters of "RWXCA".
+  2: string actions,
+  3: optional string namespaceName,
+  4: optional string table,
+  5: optional binary family,
+}
+
 service Admin {
   // In the order of their keys.
   list<Region> listRegions(1: string table) throws (1: AdminError error),
@@ -122,6 +135,20 @@ service Admin {
   void restoreSnapshot(1: string snapshot) throws (1: AdminError error),
 
   void deleteSnapshot(1: string snapshot) throws (1: AdminError error),
+
+  // The caller's name. It is empty on a server that has no users, which refuses
+  // the next three.
+  string getCurrentUser() throws (1: AdminError error),
+
+  // Adds to the actions that the user holds at that level.
+  void grantPermission(1: Permission permission) throws (1: AdminError error),
+
+  // Takes those actions away, or with no actions all, at just that level.
+  void revokePermission(1: Permission permission) throws (1: AdminError error),
+
+  // The grants on a table and its families, or on a namespace itself, or with
+  // both names empty the global ones. In the order of families, then of users.
+  list<Permission> listPermissions(1: string namespaceName, 2: string table) throws (1: AdminError error),
 
   // The last three take an absolute path on the server's machine, and return the
   // names of the tables that they copied. An empty list of tables means all.

@@ -197,13 +197,24 @@ struct MeasuredTable {
   2: list<i64> sizes,
 }
 
+// An empty part of the scope is all.
+struct Grant {
+  1: string user,
+  2: string space,
+  3: string table,
+  4: binary family,
+  // A model.Actions.
+  5: i32 actions,
+}
+
 // From a gateway to the active master. A call with a nonce takes effect once, however often it is made.
+// A creator, unless empty, is the user who gets a grant on what the call makes.
 service Master {
   void createNamespace(1: i64 nonce, 2: string name, 3: map<string, string> configuration) throws (1: Failure failure),
   void modifyNamespace(1: i64 nonce, 2: string name, 3: map<string, string> configuration) throws (1: Failure failure),
   void deleteNamespace(1: i64 nonce, 2: string name) throws (1: Failure failure),
 
-  void createTable(1: i64 nonce, 2: Schema schema, 3: list<binary> splitKeys) throws (1: Failure failure),
+  void createTable(1: i64 nonce, 2: Schema schema, 3: list<binary> splitKeys, 4: string creator) throws (1: Failure failure),
   void modifyTable(1: i64 nonce, 2: Schema schema) throws (1: Failure failure),
   void enableTable(1: i64 nonce, 2: TableName table) throws (1: Failure failure),
   void disableTable(1: i64 nonce, 2: TableName table) throws (1: Failure failure),
@@ -216,10 +227,14 @@ service Master {
   void splitAt(1: i64 nonce, 2: TableName table, 3: binary key) throws (1: Failure failure),
   void mergeRegions(1: i64 nonce, 2: TableName table, 3: binary first, 4: binary second) throws (1: Failure failure),
 
-  void takeSnapshot(1: i64 nonce, 2: TableName table, 3: string snapshot) throws (1: Failure failure),
-  void cloneSnapshot(1: i64 nonce, 2: string snapshot, 3: TableName table) throws (1: Failure failure),
-  void restoreSnapshot(1: i64 nonce, 2: string snapshot) throws (1: Failure failure),
+  void takeSnapshot(1: i64 nonce, 2: TableName table, 3: string snapshot, 4: string creator) throws (1: Failure failure),
+  void cloneSnapshot(1: i64 nonce, 2: string snapshot, 3: TableName table, 4: string creator) throws (1: Failure failure),
+  void restoreSnapshot(1: i64 nonce, 2: string snapshot, 3: string creator) throws (1: Failure failure),
   void deleteSnapshot(1: i64 nonce, 2: string snapshot) throws (1: Failure failure),
+
+  // Both return a generation of the catalog that has the change.
+  i64 addGrant(1: i64 nonce, 2: Grant grant) throws (1: Failure failure),
+  i64 removeGrant(1: i64 nonce, 2: Grant grant) throws (1: Failure failure),
 
   // These do no harm if they are repeated.
   MeasuredTable measureRegions(1: TableName table) throws (1: Failure failure),
@@ -232,5 +247,5 @@ service Master {
   i32 splitInHalf(1: TableName table, 2: list<binary> rows) throws (1: Failure failure),
   list<TableName> backupTables(1: string path, 2: list<TableName> tables) throws (1: Failure failure),
   list<TableName> backupSnapshot(1: string path, 2: string snapshot) throws (1: Failure failure),
-  list<TableName> restoreBackup(1: string path, 2: list<TableName> tables) throws (1: Failure failure),
+  list<TableName> restoreBackup(1: string path, 2: list<TableName> tables, 3: string creator) throws (1: Failure failure),
 }

@@ -2,6 +2,7 @@ package zkmeta
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ func (id entryID) pieces() (names []string) {
 	return names
 }
 
-// entry is a catalog with just one table, one snapshot, or all the rest. It is stored as a catalog file is.
+// entry is a catalog with just one table, one snapshot, the grants, or all the rest. It is stored as a catalog file is.
 type entry struct {
 	id   entryID
 	part *catalog.State
@@ -74,7 +75,7 @@ func (v *version) head() []byte {
 	return content
 }
 
-// subject returns the table or snapshot in an entry. A change to either puts a new one in its place.
+// subject returns the table, snapshot or grants in an entry. A change to them puts a new one in its place.
 func (e entry) subject() any {
 	for _, table := range e.part.Tables {
 		return table
@@ -82,13 +83,19 @@ func (e entry) subject() any {
 	for _, snapshot := range e.part.Snapshots {
 		return snapshot
 	}
+	if e.part.Grants != nil {
+		return e.part.Grants
+	}
 	return e.part
 }
 
 func divide(state *catalog.State) []entry {
 	rest := *state
-	rest.Tables, rest.Snapshots = nil, nil
+	rest.Tables, rest.Snapshots, rest.Grants = nil, nil, nil
 	entries := []entry{{part: &rest}}
+	if state.Grants != nil {
+		entries = append(entries, entry{part: &catalog.State{Grants: state.Grants}})
+	}
 	for name, table := range state.Tables {
 		entries = append(entries, entry{part: &catalog.State{Tables: map[string]*model.Table{name: table}}})
 	}
@@ -185,6 +192,7 @@ func (s *Session) load(content []byte, known *version) (*version, error) {
 	for _, entry := range loaded.entries[1:] {
 		maps.Copy(state.Tables, entry.part.Tables)
 		maps.Copy(state.Snapshots, entry.part.Snapshots)
+		state.Grants = cmp.Or(entry.part.Grants, state.Grants)
 	}
 	loaded.state = &state
 	return loaded, nil

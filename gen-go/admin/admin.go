@@ -1652,6 +1652,351 @@ func (p *Snapshot) Validate() error {
 	return nil
 }
 
+// Attributes:
+//   - User
+//   - Actions
+//   - NamespaceName
+//   - Table
+//   - Family
+type Permission struct {
+	User          string  `thrift:"user,1" db:"user" json:"user"`
+	Actions       string  `thrift:"actions,2" db:"actions" json:"actions"`
+	NamespaceName *string `thrift:"namespaceName,3" db:"namespaceName" json:"namespaceName,omitempty"`
+	Table         *string `thrift:"table,4" db:"table" json:"table,omitempty"`
+	Family        []byte  `thrift:"family,5" db:"family" json:"family,omitempty"`
+}
+
+func NewPermission() *Permission {
+	return &Permission{}
+}
+
+func (p *Permission) GetUser() string {
+	return p.User
+}
+
+func (p *Permission) GetActions() string {
+	return p.Actions
+}
+
+var Permission_NamespaceName_DEFAULT string
+
+func (p *Permission) GetNamespaceName() string {
+	if !p.IsSetNamespaceName() {
+		return Permission_NamespaceName_DEFAULT
+	}
+	return *p.NamespaceName
+}
+
+var Permission_Table_DEFAULT string
+
+func (p *Permission) GetTable() string {
+	if !p.IsSetTable() {
+		return Permission_Table_DEFAULT
+	}
+	return *p.Table
+}
+
+var Permission_Family_DEFAULT []byte
+
+func (p *Permission) GetFamily() []byte {
+	return p.Family
+}
+
+func (p *Permission) IsSetNamespaceName() bool {
+	return p.NamespaceName != nil
+}
+
+func (p *Permission) IsSetTable() bool {
+	return p.Table != nil
+}
+
+func (p *Permission) IsSetFamily() bool {
+	return p.Family != nil
+}
+
+func (p *Permission) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Permission) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.User = v
+	}
+	return nil
+}
+
+func (p *Permission) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Actions = v
+	}
+	return nil
+}
+
+func (p *Permission) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.NamespaceName = &v
+	}
+	return nil
+}
+
+func (p *Permission) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Table = &v
+	}
+	return nil
+}
+
+func (p *Permission) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.Family = v
+	}
+	return nil
+}
+
+func (p *Permission) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Permission"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Permission) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "user", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:user: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.User)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.user (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:user: ", p), err)
+	}
+	return err
+}
+
+func (p *Permission) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "actions", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:actions: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Actions)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.actions (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:actions: ", p), err)
+	}
+	return err
+}
+
+func (p *Permission) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetNamespaceName() {
+		if err := oprot.WriteFieldBegin(ctx, "namespaceName", thrift.STRING, 3); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:namespaceName: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.NamespaceName)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.namespaceName (3) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 3:namespaceName: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Permission) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetTable() {
+		if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 4); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:table: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.Table)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.table (4) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 4:table: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Permission) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetFamily() {
+		if err := oprot.WriteFieldBegin(ctx, "family", thrift.STRING, 5); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:family: ", p), err)
+		}
+		if err := oprot.WriteBinary(ctx, p.Family); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.family (5) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 5:family: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *Permission) Equals(other *Permission) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.User != other.User {
+		return false
+	}
+	if p.Actions != other.Actions {
+		return false
+	}
+	if p.NamespaceName != other.NamespaceName {
+		if p.NamespaceName == nil || other.NamespaceName == nil {
+			return false
+		}
+		if (*p.NamespaceName) != (*other.NamespaceName) {
+			return false
+		}
+	}
+	if p.Table != other.Table {
+		if p.Table == nil || other.Table == nil {
+			return false
+		}
+		if (*p.Table) != (*other.Table) {
+			return false
+		}
+	}
+	if bytes.Compare(p.Family, other.Family) != 0 {
+		return false
+	}
+	return true
+}
+
+func (p *Permission) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Permission(%+v)", *p)
+}
+
+func (p *Permission) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.Permission",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Permission)(nil)
+
+func (p *Permission) Validate() error {
+	return nil
+}
+
 type Admin interface {
 	// Parameters:
 	//  - Table
@@ -1715,6 +2060,20 @@ type Admin interface {
 	//  - Snapshot
 	//
 	DeleteSnapshot(ctx context.Context, snapshot string) (_err error)
+	GetCurrentUser(ctx context.Context) (_r string, _err error)
+	// Parameters:
+	//  - Permission
+	//
+	GrantPermission(ctx context.Context, permission *Permission) (_err error)
+	// Parameters:
+	//  - Permission
+	//
+	RevokePermission(ctx context.Context, permission *Permission) (_err error)
+	// Parameters:
+	//  - NamespaceName
+	//  - Table
+	//
+	ListPermissions(ctx context.Context, namespaceName string, table string) (_r []*Permission, _err error)
 	// Parameters:
 	//  - Directory
 	//  - Tables
@@ -2107,16 +2466,11 @@ func (p *AdminClient) DeleteSnapshot(ctx context.Context, snapshot string) (_err
 	return nil
 }
 
-// Parameters:
-//   - Directory
-//   - Tables
-func (p *AdminClient) BackupTables(ctx context.Context, directory string, tables []string) (_r []string, _err error) {
-	var _args51 AdminBackupTablesArgs
-	_args51.Directory = directory
-	_args51.Tables = tables
-	var _result53 AdminBackupTablesResult
+func (p *AdminClient) GetCurrentUser(ctx context.Context) (_r string, _err error) {
+	var _args51 AdminGetCurrentUserArgs
+	var _result53 AdminGetCurrentUserResult
 	var _meta52 thrift.ResponseMeta
-	_meta52, _err = p.Client_().Call(ctx, "backupTables", &_args51, &_result53)
+	_meta52, _err = p.Client_().Call(ctx, "getCurrentUser", &_args51, &_result53)
 	p.SetLastResponseMeta_(_meta52)
 	if _err != nil {
 		return
@@ -2130,47 +2484,131 @@ func (p *AdminClient) BackupTables(ctx context.Context, directory string, tables
 }
 
 // Parameters:
-//   - Directory
-//   - Snapshot
-func (p *AdminClient) BackupSnapshot(ctx context.Context, directory string, snapshot string) (_r []string, _err error) {
-	var _args54 AdminBackupSnapshotArgs
-	_args54.Directory = directory
-	_args54.Snapshot = snapshot
-	var _result56 AdminBackupSnapshotResult
+//   - Permission
+func (p *AdminClient) GrantPermission(ctx context.Context, permission *Permission) (_err error) {
+	var _args54 AdminGrantPermissionArgs
+	_args54.Permission = permission
+	var _result56 AdminGrantPermissionResult
 	var _meta55 thrift.ResponseMeta
-	_meta55, _err = p.Client_().Call(ctx, "backupSnapshot", &_args54, &_result56)
+	_meta55, _err = p.Client_().Call(ctx, "grantPermission", &_args54, &_result56)
 	p.SetLastResponseMeta_(_meta55)
 	if _err != nil {
 		return
 	}
 	switch {
 	case _result56.Error != nil:
-		return _r, _result56.Error
+		return _result56.Error
 	}
 
-	return _result56.GetSuccess(), nil
+	return nil
 }
 
 // Parameters:
-//   - Directory
-//   - Tables
-func (p *AdminClient) RestoreBackup(ctx context.Context, directory string, tables []string) (_r []string, _err error) {
-	var _args57 AdminRestoreBackupArgs
-	_args57.Directory = directory
-	_args57.Tables = tables
-	var _result59 AdminRestoreBackupResult
+//   - Permission
+func (p *AdminClient) RevokePermission(ctx context.Context, permission *Permission) (_err error) {
+	var _args57 AdminRevokePermissionArgs
+	_args57.Permission = permission
+	var _result59 AdminRevokePermissionResult
 	var _meta58 thrift.ResponseMeta
-	_meta58, _err = p.Client_().Call(ctx, "restoreBackup", &_args57, &_result59)
+	_meta58, _err = p.Client_().Call(ctx, "revokePermission", &_args57, &_result59)
 	p.SetLastResponseMeta_(_meta58)
 	if _err != nil {
 		return
 	}
 	switch {
 	case _result59.Error != nil:
-		return _r, _result59.Error
+		return _result59.Error
 	}
 
-	return _result59.GetSuccess(), nil
+	return nil
+}
+
+// Parameters:
+//   - NamespaceName
+//   - Table
+func (p *AdminClient) ListPermissions(ctx context.Context, namespaceName string, table string) (_r []*Permission, _err error) {
+	var _args60 AdminListPermissionsArgs
+	_args60.NamespaceName = namespaceName
+	_args60.Table = table
+	var _result62 AdminListPermissionsResult
+	var _meta61 thrift.ResponseMeta
+	_meta61, _err = p.Client_().Call(ctx, "listPermissions", &_args60, &_result62)
+	p.SetLastResponseMeta_(_meta61)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result62.Error != nil:
+		return _r, _result62.Error
+	}
+
+	return _result62.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Directory
+//   - Tables
+func (p *AdminClient) BackupTables(ctx context.Context, directory string, tables []string) (_r []string, _err error) {
+	var _args63 AdminBackupTablesArgs
+	_args63.Directory = directory
+	_args63.Tables = tables
+	var _result65 AdminBackupTablesResult
+	var _meta64 thrift.ResponseMeta
+	_meta64, _err = p.Client_().Call(ctx, "backupTables", &_args63, &_result65)
+	p.SetLastResponseMeta_(_meta64)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result65.Error != nil:
+		return _r, _result65.Error
+	}
+
+	return _result65.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Directory
+//   - Snapshot
+func (p *AdminClient) BackupSnapshot(ctx context.Context, directory string, snapshot string) (_r []string, _err error) {
+	var _args66 AdminBackupSnapshotArgs
+	_args66.Directory = directory
+	_args66.Snapshot = snapshot
+	var _result68 AdminBackupSnapshotResult
+	var _meta67 thrift.ResponseMeta
+	_meta67, _err = p.Client_().Call(ctx, "backupSnapshot", &_args66, &_result68)
+	p.SetLastResponseMeta_(_meta67)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result68.Error != nil:
+		return _r, _result68.Error
+	}
+
+	return _result68.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Directory
+//   - Tables
+func (p *AdminClient) RestoreBackup(ctx context.Context, directory string, tables []string) (_r []string, _err error) {
+	var _args69 AdminRestoreBackupArgs
+	_args69.Directory = directory
+	_args69.Tables = tables
+	var _result71 AdminRestoreBackupResult
+	var _meta70 thrift.ResponseMeta
+	_meta70, _err = p.Client_().Call(ctx, "restoreBackup", &_args69, &_result71)
+	p.SetLastResponseMeta_(_meta70)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result71.Error != nil:
+		return _r, _result71.Error
+	}
+
+	return _result71.GetSuccess(), nil
 }
 
 type AdminProcessor struct {
@@ -2193,28 +2631,32 @@ func (p *AdminProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewAdminProcessor(handler Admin) *AdminProcessor {
 
-	self60 := &AdminProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self60.processorMap["listRegions"] = &adminProcessorListRegions{handler: handler}
-	self60.processorMap["splitAtKey"] = &adminProcessorSplitAtKey{handler: handler}
-	self60.processorMap["splitInHalf"] = &adminProcessorSplitInHalf{handler: handler}
-	self60.processorMap["mergeRegions"] = &adminProcessorMergeRegions{handler: handler}
-	self60.processorMap["listServers"] = &adminProcessorListServers{handler: handler}
-	self60.processorMap["listServerLoads"] = &adminProcessorListServerLoads{handler: handler}
-	self60.processorMap["moveRegion"] = &adminProcessorMoveRegion{handler: handler}
-	self60.processorMap["balanceShards"] = &adminProcessorBalanceShards{handler: handler}
-	self60.processorMap["drainServer"] = &adminProcessorDrainServer{handler: handler}
-	self60.processorMap["flushRegions"] = &adminProcessorFlushRegions{handler: handler}
-	self60.processorMap["compactRegions"] = &adminProcessorCompactRegions{handler: handler}
-	self60.processorMap["majorCompactRegions"] = &adminProcessorMajorCompactRegions{handler: handler}
-	self60.processorMap["takeSnapshot"] = &adminProcessorTakeSnapshot{handler: handler}
-	self60.processorMap["listSnapshots"] = &adminProcessorListSnapshots{handler: handler}
-	self60.processorMap["cloneSnapshot"] = &adminProcessorCloneSnapshot{handler: handler}
-	self60.processorMap["restoreSnapshot"] = &adminProcessorRestoreSnapshot{handler: handler}
-	self60.processorMap["deleteSnapshot"] = &adminProcessorDeleteSnapshot{handler: handler}
-	self60.processorMap["backupTables"] = &adminProcessorBackupTables{handler: handler}
-	self60.processorMap["backupSnapshot"] = &adminProcessorBackupSnapshot{handler: handler}
-	self60.processorMap["restoreBackup"] = &adminProcessorRestoreBackup{handler: handler}
-	return self60
+	self72 := &AdminProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self72.processorMap["listRegions"] = &adminProcessorListRegions{handler: handler}
+	self72.processorMap["splitAtKey"] = &adminProcessorSplitAtKey{handler: handler}
+	self72.processorMap["splitInHalf"] = &adminProcessorSplitInHalf{handler: handler}
+	self72.processorMap["mergeRegions"] = &adminProcessorMergeRegions{handler: handler}
+	self72.processorMap["listServers"] = &adminProcessorListServers{handler: handler}
+	self72.processorMap["listServerLoads"] = &adminProcessorListServerLoads{handler: handler}
+	self72.processorMap["moveRegion"] = &adminProcessorMoveRegion{handler: handler}
+	self72.processorMap["balanceShards"] = &adminProcessorBalanceShards{handler: handler}
+	self72.processorMap["drainServer"] = &adminProcessorDrainServer{handler: handler}
+	self72.processorMap["flushRegions"] = &adminProcessorFlushRegions{handler: handler}
+	self72.processorMap["compactRegions"] = &adminProcessorCompactRegions{handler: handler}
+	self72.processorMap["majorCompactRegions"] = &adminProcessorMajorCompactRegions{handler: handler}
+	self72.processorMap["takeSnapshot"] = &adminProcessorTakeSnapshot{handler: handler}
+	self72.processorMap["listSnapshots"] = &adminProcessorListSnapshots{handler: handler}
+	self72.processorMap["cloneSnapshot"] = &adminProcessorCloneSnapshot{handler: handler}
+	self72.processorMap["restoreSnapshot"] = &adminProcessorRestoreSnapshot{handler: handler}
+	self72.processorMap["deleteSnapshot"] = &adminProcessorDeleteSnapshot{handler: handler}
+	self72.processorMap["getCurrentUser"] = &adminProcessorGetCurrentUser{handler: handler}
+	self72.processorMap["grantPermission"] = &adminProcessorGrantPermission{handler: handler}
+	self72.processorMap["revokePermission"] = &adminProcessorRevokePermission{handler: handler}
+	self72.processorMap["listPermissions"] = &adminProcessorListPermissions{handler: handler}
+	self72.processorMap["backupTables"] = &adminProcessorBackupTables{handler: handler}
+	self72.processorMap["backupSnapshot"] = &adminProcessorBackupSnapshot{handler: handler}
+	self72.processorMap["restoreBackup"] = &adminProcessorRestoreBackup{handler: handler}
+	return self72
 }
 
 func (p *AdminProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -2227,12 +2669,12 @@ func (p *AdminProcessor) Process(ctx context.Context, iprot, oprot thrift.TProto
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x61 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x73 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x61.Write(ctx, oprot)
+	x73.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x61
+	return false, x73
 }
 
 type adminProcessorListRegions struct {
@@ -2240,7 +2682,7 @@ type adminProcessorListRegions struct {
 }
 
 func (p *adminProcessorListRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err62 thrift.TException
+	var _write_err74 thrift.TException
 	args := AdminListRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2301,22 +2743,22 @@ func (p *adminProcessorListRegions) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc63 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listRegions: "+err2.Error())
+			_exc75 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "listRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err62 = thrift.WrapTException(err2)
+				_write_err74 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc63.Write(ctx, oprot); _write_err62 == nil && err2 != nil {
-				_write_err62 = thrift.WrapTException(err2)
+			if err2 := _exc75.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
+				_write_err74 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err62 == nil && err2 != nil {
-				_write_err62 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
+				_write_err74 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err62 == nil && err2 != nil {
-				_write_err62 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
+				_write_err74 = thrift.WrapTException(err2)
 			}
-			if _write_err62 != nil {
+			if _write_err74 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err62,
+					WriteError:    _write_err74,
 					EndpointError: err,
 				}
 			}
@@ -2327,20 +2769,20 @@ func (p *adminProcessorListRegions) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "listRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err62 = thrift.WrapTException(err2)
+		_write_err74 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err62 == nil && err2 != nil {
-		_write_err62 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
+		_write_err74 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err62 == nil && err2 != nil {
-		_write_err62 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
+		_write_err74 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err62 == nil && err2 != nil {
-		_write_err62 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
+		_write_err74 = thrift.WrapTException(err2)
 	}
-	if _write_err62 != nil {
+	if _write_err74 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err62,
+			WriteError:    _write_err74,
 			EndpointError: err,
 		}
 	}
@@ -2352,7 +2794,7 @@ type adminProcessorSplitAtKey struct {
 }
 
 func (p *adminProcessorSplitAtKey) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err64 thrift.TException
+	var _write_err76 thrift.TException
 	args := AdminSplitAtKeyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2413,22 +2855,22 @@ func (p *adminProcessorSplitAtKey) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc65 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitAtKey: "+err2.Error())
+			_exc77 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitAtKey: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "splitAtKey", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err64 = thrift.WrapTException(err2)
+				_write_err76 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc65.Write(ctx, oprot); _write_err64 == nil && err2 != nil {
-				_write_err64 = thrift.WrapTException(err2)
+			if err2 := _exc77.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
+				_write_err76 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err64 == nil && err2 != nil {
-				_write_err64 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
+				_write_err76 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err64 == nil && err2 != nil {
-				_write_err64 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
+				_write_err76 = thrift.WrapTException(err2)
 			}
-			if _write_err64 != nil {
+			if _write_err76 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err64,
+					WriteError:    _write_err76,
 					EndpointError: err,
 				}
 			}
@@ -2437,20 +2879,20 @@ func (p *adminProcessorSplitAtKey) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "splitAtKey", thrift.REPLY, seqId); err2 != nil {
-		_write_err64 = thrift.WrapTException(err2)
+		_write_err76 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err64 == nil && err2 != nil {
-		_write_err64 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
+		_write_err76 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err64 == nil && err2 != nil {
-		_write_err64 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
+		_write_err76 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err64 == nil && err2 != nil {
-		_write_err64 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
+		_write_err76 = thrift.WrapTException(err2)
 	}
-	if _write_err64 != nil {
+	if _write_err76 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err64,
+			WriteError:    _write_err76,
 			EndpointError: err,
 		}
 	}
@@ -2462,7 +2904,7 @@ type adminProcessorSplitInHalf struct {
 }
 
 func (p *adminProcessorSplitInHalf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err66 thrift.TException
+	var _write_err78 thrift.TException
 	args := AdminSplitInHalfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2523,22 +2965,22 @@ func (p *adminProcessorSplitInHalf) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc67 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitInHalf: "+err2.Error())
+			_exc79 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitInHalf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "splitInHalf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+				_write_err78 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc67.Write(ctx, oprot); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := _exc79.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
+				_write_err78 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
+				_write_err78 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err66 == nil && err2 != nil {
-				_write_err66 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
+				_write_err78 = thrift.WrapTException(err2)
 			}
-			if _write_err66 != nil {
+			if _write_err78 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err66,
+					WriteError:    _write_err78,
 					EndpointError: err,
 				}
 			}
@@ -2549,20 +2991,20 @@ func (p *adminProcessorSplitInHalf) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "splitInHalf", thrift.REPLY, seqId); err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+		_write_err78 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
+		_write_err78 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
+		_write_err78 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err66 == nil && err2 != nil {
-		_write_err66 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
+		_write_err78 = thrift.WrapTException(err2)
 	}
-	if _write_err66 != nil {
+	if _write_err78 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err66,
+			WriteError:    _write_err78,
 			EndpointError: err,
 		}
 	}
@@ -2574,7 +3016,7 @@ type adminProcessorMergeRegions struct {
 }
 
 func (p *adminProcessorMergeRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err68 thrift.TException
+	var _write_err80 thrift.TException
 	args := AdminMergeRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2635,22 +3077,22 @@ func (p *adminProcessorMergeRegions) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc69 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mergeRegions: "+err2.Error())
+			_exc81 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mergeRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "mergeRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+				_write_err80 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc69.Write(ctx, oprot); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := _exc81.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
+				_write_err80 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
+				_write_err80 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err68 == nil && err2 != nil {
-				_write_err68 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
+				_write_err80 = thrift.WrapTException(err2)
 			}
-			if _write_err68 != nil {
+			if _write_err80 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err68,
+					WriteError:    _write_err80,
 					EndpointError: err,
 				}
 			}
@@ -2659,20 +3101,20 @@ func (p *adminProcessorMergeRegions) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "mergeRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+		_write_err80 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
+		_write_err80 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
+		_write_err80 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err68 == nil && err2 != nil {
-		_write_err68 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
+		_write_err80 = thrift.WrapTException(err2)
 	}
-	if _write_err68 != nil {
+	if _write_err80 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err68,
+			WriteError:    _write_err80,
 			EndpointError: err,
 		}
 	}
@@ -2684,7 +3126,7 @@ type adminProcessorListServers struct {
 }
 
 func (p *adminProcessorListServers) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err70 thrift.TException
+	var _write_err82 thrift.TException
 	args := AdminListServersArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2745,22 +3187,22 @@ func (p *adminProcessorListServers) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc71 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listServers: "+err2.Error())
+			_exc83 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listServers: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "listServers", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+				_write_err82 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc71.Write(ctx, oprot); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := _exc83.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
+				_write_err82 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
+				_write_err82 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err70 == nil && err2 != nil {
-				_write_err70 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
+				_write_err82 = thrift.WrapTException(err2)
 			}
-			if _write_err70 != nil {
+			if _write_err82 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err70,
+					WriteError:    _write_err82,
 					EndpointError: err,
 				}
 			}
@@ -2771,20 +3213,20 @@ func (p *adminProcessorListServers) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "listServers", thrift.REPLY, seqId); err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+		_write_err82 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
+		_write_err82 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
+		_write_err82 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err70 == nil && err2 != nil {
-		_write_err70 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
+		_write_err82 = thrift.WrapTException(err2)
 	}
-	if _write_err70 != nil {
+	if _write_err82 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err70,
+			WriteError:    _write_err82,
 			EndpointError: err,
 		}
 	}
@@ -2796,7 +3238,7 @@ type adminProcessorListServerLoads struct {
 }
 
 func (p *adminProcessorListServerLoads) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err72 thrift.TException
+	var _write_err84 thrift.TException
 	args := AdminListServerLoadsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2857,22 +3299,22 @@ func (p *adminProcessorListServerLoads) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc73 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listServerLoads: "+err2.Error())
+			_exc85 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listServerLoads: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "listServerLoads", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc73.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := _exc85.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-				_write_err72 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
+				_write_err84 = thrift.WrapTException(err2)
 			}
-			if _write_err72 != nil {
+			if _write_err84 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err72,
+					WriteError:    _write_err84,
 					EndpointError: err,
 				}
 			}
@@ -2883,20 +3325,20 @@ func (p *adminProcessorListServerLoads) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "listServerLoads", thrift.REPLY, seqId); err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err72 == nil && err2 != nil {
-		_write_err72 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
+		_write_err84 = thrift.WrapTException(err2)
 	}
-	if _write_err72 != nil {
+	if _write_err84 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err72,
+			WriteError:    _write_err84,
 			EndpointError: err,
 		}
 	}
@@ -2908,7 +3350,7 @@ type adminProcessorMoveRegion struct {
 }
 
 func (p *adminProcessorMoveRegion) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err74 thrift.TException
+	var _write_err86 thrift.TException
 	args := AdminMoveRegionArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -2969,22 +3411,22 @@ func (p *adminProcessorMoveRegion) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc75 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing moveRegion: "+err2.Error())
+			_exc87 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing moveRegion: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "moveRegion", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc75.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := _exc87.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
-				_write_err74 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
+				_write_err86 = thrift.WrapTException(err2)
 			}
-			if _write_err74 != nil {
+			if _write_err86 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err74,
+					WriteError:    _write_err86,
 					EndpointError: err,
 				}
 			}
@@ -2993,20 +3435,20 @@ func (p *adminProcessorMoveRegion) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "moveRegion", thrift.REPLY, seqId); err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err74 == nil && err2 != nil {
-		_write_err74 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
+		_write_err86 = thrift.WrapTException(err2)
 	}
-	if _write_err74 != nil {
+	if _write_err86 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err74,
+			WriteError:    _write_err86,
 			EndpointError: err,
 		}
 	}
@@ -3018,7 +3460,7 @@ type adminProcessorBalanceShards struct {
 }
 
 func (p *adminProcessorBalanceShards) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err76 thrift.TException
+	var _write_err88 thrift.TException
 	args := AdminBalanceShardsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3079,22 +3521,22 @@ func (p *adminProcessorBalanceShards) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc77 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing balanceShards: "+err2.Error())
+			_exc89 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing balanceShards: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "balanceShards", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc77.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := _exc89.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
-				_write_err76 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
+				_write_err88 = thrift.WrapTException(err2)
 			}
-			if _write_err76 != nil {
+			if _write_err88 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err76,
+					WriteError:    _write_err88,
 					EndpointError: err,
 				}
 			}
@@ -3105,20 +3547,20 @@ func (p *adminProcessorBalanceShards) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "balanceShards", thrift.REPLY, seqId); err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err76 == nil && err2 != nil {
-		_write_err76 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
+		_write_err88 = thrift.WrapTException(err2)
 	}
-	if _write_err76 != nil {
+	if _write_err88 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err76,
+			WriteError:    _write_err88,
 			EndpointError: err,
 		}
 	}
@@ -3130,7 +3572,7 @@ type adminProcessorDrainServer struct {
 }
 
 func (p *adminProcessorDrainServer) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err78 thrift.TException
+	var _write_err90 thrift.TException
 	args := AdminDrainServerArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3191,22 +3633,22 @@ func (p *adminProcessorDrainServer) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc79 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing drainServer: "+err2.Error())
+			_exc91 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing drainServer: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "drainServer", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc79.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := _exc91.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
-				_write_err78 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
+				_write_err90 = thrift.WrapTException(err2)
 			}
-			if _write_err78 != nil {
+			if _write_err90 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err78,
+					WriteError:    _write_err90,
 					EndpointError: err,
 				}
 			}
@@ -3215,20 +3657,20 @@ func (p *adminProcessorDrainServer) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "drainServer", thrift.REPLY, seqId); err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err78 == nil && err2 != nil {
-		_write_err78 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
+		_write_err90 = thrift.WrapTException(err2)
 	}
-	if _write_err78 != nil {
+	if _write_err90 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err78,
+			WriteError:    _write_err90,
 			EndpointError: err,
 		}
 	}
@@ -3240,7 +3682,7 @@ type adminProcessorFlushRegions struct {
 }
 
 func (p *adminProcessorFlushRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err80 thrift.TException
+	var _write_err92 thrift.TException
 	args := AdminFlushRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3301,22 +3743,22 @@ func (p *adminProcessorFlushRegions) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc81 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing flushRegions: "+err2.Error())
+			_exc93 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing flushRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "flushRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc81.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := _exc93.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
-				_write_err80 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
+				_write_err92 = thrift.WrapTException(err2)
 			}
-			if _write_err80 != nil {
+			if _write_err92 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err80,
+					WriteError:    _write_err92,
 					EndpointError: err,
 				}
 			}
@@ -3325,20 +3767,20 @@ func (p *adminProcessorFlushRegions) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "flushRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err80 == nil && err2 != nil {
-		_write_err80 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
+		_write_err92 = thrift.WrapTException(err2)
 	}
-	if _write_err80 != nil {
+	if _write_err92 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err80,
+			WriteError:    _write_err92,
 			EndpointError: err,
 		}
 	}
@@ -3350,7 +3792,7 @@ type adminProcessorCompactRegions struct {
 }
 
 func (p *adminProcessorCompactRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err82 thrift.TException
+	var _write_err94 thrift.TException
 	args := AdminCompactRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3411,22 +3853,22 @@ func (p *adminProcessorCompactRegions) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc83 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing compactRegions: "+err2.Error())
+			_exc95 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing compactRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "compactRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc83.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := _exc95.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
-				_write_err82 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
+				_write_err94 = thrift.WrapTException(err2)
 			}
-			if _write_err82 != nil {
+			if _write_err94 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err82,
+					WriteError:    _write_err94,
 					EndpointError: err,
 				}
 			}
@@ -3435,20 +3877,20 @@ func (p *adminProcessorCompactRegions) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "compactRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err82 == nil && err2 != nil {
-		_write_err82 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
+		_write_err94 = thrift.WrapTException(err2)
 	}
-	if _write_err82 != nil {
+	if _write_err94 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err82,
+			WriteError:    _write_err94,
 			EndpointError: err,
 		}
 	}
@@ -3460,7 +3902,7 @@ type adminProcessorMajorCompactRegions struct {
 }
 
 func (p *adminProcessorMajorCompactRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err84 thrift.TException
+	var _write_err96 thrift.TException
 	args := AdminMajorCompactRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3521,22 +3963,22 @@ func (p *adminProcessorMajorCompactRegions) Process(ctx context.Context, seqId i
 					}
 				}
 			}
-			_exc85 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing majorCompactRegions: "+err2.Error())
+			_exc97 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing majorCompactRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "majorCompactRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err84 = thrift.WrapTException(err2)
+				_write_err96 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc85.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
-				_write_err84 = thrift.WrapTException(err2)
+			if err2 := _exc97.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
+				_write_err96 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
-				_write_err84 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
+				_write_err96 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
-				_write_err84 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
+				_write_err96 = thrift.WrapTException(err2)
 			}
-			if _write_err84 != nil {
+			if _write_err96 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err84,
+					WriteError:    _write_err96,
 					EndpointError: err,
 				}
 			}
@@ -3545,20 +3987,20 @@ func (p *adminProcessorMajorCompactRegions) Process(ctx context.Context, seqId i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "majorCompactRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err84 = thrift.WrapTException(err2)
+		_write_err96 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err84 == nil && err2 != nil {
-		_write_err84 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
+		_write_err96 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err84 == nil && err2 != nil {
-		_write_err84 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
+		_write_err96 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err84 == nil && err2 != nil {
-		_write_err84 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
+		_write_err96 = thrift.WrapTException(err2)
 	}
-	if _write_err84 != nil {
+	if _write_err96 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err84,
+			WriteError:    _write_err96,
 			EndpointError: err,
 		}
 	}
@@ -3570,7 +4012,7 @@ type adminProcessorTakeSnapshot struct {
 }
 
 func (p *adminProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err86 thrift.TException
+	var _write_err98 thrift.TException
 	args := AdminTakeSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3631,22 +4073,22 @@ func (p *adminProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc87 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing takeSnapshot: "+err2.Error())
+			_exc99 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing takeSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "takeSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err86 = thrift.WrapTException(err2)
+				_write_err98 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc87.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
-				_write_err86 = thrift.WrapTException(err2)
+			if err2 := _exc99.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
+				_write_err98 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
-				_write_err86 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
+				_write_err98 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
-				_write_err86 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
+				_write_err98 = thrift.WrapTException(err2)
 			}
-			if _write_err86 != nil {
+			if _write_err98 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err86,
+					WriteError:    _write_err98,
 					EndpointError: err,
 				}
 			}
@@ -3655,20 +4097,20 @@ func (p *adminProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "takeSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err86 = thrift.WrapTException(err2)
+		_write_err98 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err86 == nil && err2 != nil {
-		_write_err86 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
+		_write_err98 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err86 == nil && err2 != nil {
-		_write_err86 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
+		_write_err98 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err86 == nil && err2 != nil {
-		_write_err86 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
+		_write_err98 = thrift.WrapTException(err2)
 	}
-	if _write_err86 != nil {
+	if _write_err98 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err86,
+			WriteError:    _write_err98,
 			EndpointError: err,
 		}
 	}
@@ -3680,7 +4122,7 @@ type adminProcessorListSnapshots struct {
 }
 
 func (p *adminProcessorListSnapshots) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err88 thrift.TException
+	var _write_err100 thrift.TException
 	args := AdminListSnapshotsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3741,22 +4183,22 @@ func (p *adminProcessorListSnapshots) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc89 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listSnapshots: "+err2.Error())
+			_exc101 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listSnapshots: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "listSnapshots", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err88 = thrift.WrapTException(err2)
+				_write_err100 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc89.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
-				_write_err88 = thrift.WrapTException(err2)
+			if err2 := _exc101.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
+				_write_err100 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
-				_write_err88 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
+				_write_err100 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
-				_write_err88 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
+				_write_err100 = thrift.WrapTException(err2)
 			}
-			if _write_err88 != nil {
+			if _write_err100 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err88,
+					WriteError:    _write_err100,
 					EndpointError: err,
 				}
 			}
@@ -3767,20 +4209,20 @@ func (p *adminProcessorListSnapshots) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "listSnapshots", thrift.REPLY, seqId); err2 != nil {
-		_write_err88 = thrift.WrapTException(err2)
+		_write_err100 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err88 == nil && err2 != nil {
-		_write_err88 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
+		_write_err100 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err88 == nil && err2 != nil {
-		_write_err88 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
+		_write_err100 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err88 == nil && err2 != nil {
-		_write_err88 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
+		_write_err100 = thrift.WrapTException(err2)
 	}
-	if _write_err88 != nil {
+	if _write_err100 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err88,
+			WriteError:    _write_err100,
 			EndpointError: err,
 		}
 	}
@@ -3792,7 +4234,7 @@ type adminProcessorCloneSnapshot struct {
 }
 
 func (p *adminProcessorCloneSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err90 thrift.TException
+	var _write_err102 thrift.TException
 	args := AdminCloneSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3853,22 +4295,22 @@ func (p *adminProcessorCloneSnapshot) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc91 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing cloneSnapshot: "+err2.Error())
+			_exc103 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing cloneSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "cloneSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc91.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := _exc103.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
-				_write_err90 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
+				_write_err102 = thrift.WrapTException(err2)
 			}
-			if _write_err90 != nil {
+			if _write_err102 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err90,
+					WriteError:    _write_err102,
 					EndpointError: err,
 				}
 			}
@@ -3877,20 +4319,20 @@ func (p *adminProcessorCloneSnapshot) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "cloneSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err90 == nil && err2 != nil {
-		_write_err90 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err102 == nil && err2 != nil {
+		_write_err102 = thrift.WrapTException(err2)
 	}
-	if _write_err90 != nil {
+	if _write_err102 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err90,
+			WriteError:    _write_err102,
 			EndpointError: err,
 		}
 	}
@@ -3902,7 +4344,7 @@ type adminProcessorRestoreSnapshot struct {
 }
 
 func (p *adminProcessorRestoreSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err92 thrift.TException
+	var _write_err104 thrift.TException
 	args := AdminRestoreSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -3963,22 +4405,22 @@ func (p *adminProcessorRestoreSnapshot) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc93 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreSnapshot: "+err2.Error())
+			_exc105 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "restoreSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc93.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := _exc105.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
-				_write_err92 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
+				_write_err104 = thrift.WrapTException(err2)
 			}
-			if _write_err92 != nil {
+			if _write_err104 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err92,
+					WriteError:    _write_err104,
 					EndpointError: err,
 				}
 			}
@@ -3987,20 +4429,20 @@ func (p *adminProcessorRestoreSnapshot) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "restoreSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err92 == nil && err2 != nil {
-		_write_err92 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err104 == nil && err2 != nil {
+		_write_err104 = thrift.WrapTException(err2)
 	}
-	if _write_err92 != nil {
+	if _write_err104 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err92,
+			WriteError:    _write_err104,
 			EndpointError: err,
 		}
 	}
@@ -4012,7 +4454,7 @@ type adminProcessorDeleteSnapshot struct {
 }
 
 func (p *adminProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err94 thrift.TException
+	var _write_err106 thrift.TException
 	args := AdminDeleteSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4073,22 +4515,22 @@ func (p *adminProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc95 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteSnapshot: "+err2.Error())
+			_exc107 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc95.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := _exc107.Write(ctx, oprot); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
-				_write_err94 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err106 == nil && err2 != nil {
+				_write_err106 = thrift.WrapTException(err2)
 			}
-			if _write_err94 != nil {
+			if _write_err106 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err94,
+					WriteError:    _write_err106,
 					EndpointError: err,
 				}
 			}
@@ -4097,20 +4539,464 @@ func (p *adminProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err94 == nil && err2 != nil {
-		_write_err94 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err106 == nil && err2 != nil {
+		_write_err106 = thrift.WrapTException(err2)
 	}
-	if _write_err94 != nil {
+	if _write_err106 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err94,
+			WriteError:    _write_err106,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type adminProcessorGetCurrentUser struct {
+	handler Admin
+}
+
+func (p *adminProcessorGetCurrentUser) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err108 thrift.TException
+	args := AdminGetCurrentUserArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "getCurrentUser", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := AdminGetCurrentUserResult{}
+	if retval, err2 := p.handler.GetCurrentUser(ctx); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *AdminError:
+			result.Error = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc109 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing getCurrentUser: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "getCurrentUser", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc109.Write(ctx, oprot); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err108 == nil && err2 != nil {
+				_write_err108 = thrift.WrapTException(err2)
+			}
+			if _write_err108 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err108,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "getCurrentUser", thrift.REPLY, seqId); err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err108 == nil && err2 != nil {
+		_write_err108 = thrift.WrapTException(err2)
+	}
+	if _write_err108 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err108,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type adminProcessorGrantPermission struct {
+	handler Admin
+}
+
+func (p *adminProcessorGrantPermission) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err110 thrift.TException
+	args := AdminGrantPermissionArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "grantPermission", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := AdminGrantPermissionResult{}
+	if err2 := p.handler.GrantPermission(ctx, args.Permission); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *AdminError:
+			result.Error = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc111 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing grantPermission: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "grantPermission", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc111.Write(ctx, oprot); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err110 == nil && err2 != nil {
+				_write_err110 = thrift.WrapTException(err2)
+			}
+			if _write_err110 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err110,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "grantPermission", thrift.REPLY, seqId); err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err110 == nil && err2 != nil {
+		_write_err110 = thrift.WrapTException(err2)
+	}
+	if _write_err110 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err110,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type adminProcessorRevokePermission struct {
+	handler Admin
+}
+
+func (p *adminProcessorRevokePermission) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err112 thrift.TException
+	args := AdminRevokePermissionArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "revokePermission", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := AdminRevokePermissionResult{}
+	if err2 := p.handler.RevokePermission(ctx, args.Permission); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *AdminError:
+			result.Error = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc113 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing revokePermission: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "revokePermission", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc113.Write(ctx, oprot); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err112 == nil && err2 != nil {
+				_write_err112 = thrift.WrapTException(err2)
+			}
+			if _write_err112 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err112,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "revokePermission", thrift.REPLY, seqId); err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err112 == nil && err2 != nil {
+		_write_err112 = thrift.WrapTException(err2)
+	}
+	if _write_err112 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err112,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type adminProcessorListPermissions struct {
+	handler Admin
+}
+
+func (p *adminProcessorListPermissions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err114 thrift.TException
+	args := AdminListPermissionsArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "listPermissions", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := AdminListPermissionsResult{}
+	if retval, err2 := p.handler.ListPermissions(ctx, args.NamespaceName, args.Table); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *AdminError:
+			result.Error = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc115 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing listPermissions: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "listPermissions", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc115.Write(ctx, oprot); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err114 == nil && err2 != nil {
+				_write_err114 = thrift.WrapTException(err2)
+			}
+			if _write_err114 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err114,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "listPermissions", thrift.REPLY, seqId); err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err114 == nil && err2 != nil {
+		_write_err114 = thrift.WrapTException(err2)
+	}
+	if _write_err114 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err114,
 			EndpointError: err,
 		}
 	}
@@ -4122,7 +5008,7 @@ type adminProcessorBackupTables struct {
 }
 
 func (p *adminProcessorBackupTables) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err96 thrift.TException
+	var _write_err116 thrift.TException
 	args := AdminBackupTablesArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4183,22 +5069,22 @@ func (p *adminProcessorBackupTables) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc97 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupTables: "+err2.Error())
+			_exc117 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupTables: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "backupTables", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc97.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := _exc117.Write(ctx, oprot); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
-				_write_err96 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err116 == nil && err2 != nil {
+				_write_err116 = thrift.WrapTException(err2)
 			}
-			if _write_err96 != nil {
+			if _write_err116 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err96,
+					WriteError:    _write_err116,
 					EndpointError: err,
 				}
 			}
@@ -4209,20 +5095,20 @@ func (p *adminProcessorBackupTables) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "backupTables", thrift.REPLY, seqId); err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err96 == nil && err2 != nil {
-		_write_err96 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err116 == nil && err2 != nil {
+		_write_err116 = thrift.WrapTException(err2)
 	}
-	if _write_err96 != nil {
+	if _write_err116 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err96,
+			WriteError:    _write_err116,
 			EndpointError: err,
 		}
 	}
@@ -4234,7 +5120,7 @@ type adminProcessorBackupSnapshot struct {
 }
 
 func (p *adminProcessorBackupSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err98 thrift.TException
+	var _write_err118 thrift.TException
 	args := AdminBackupSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4295,22 +5181,22 @@ func (p *adminProcessorBackupSnapshot) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc99 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupSnapshot: "+err2.Error())
+			_exc119 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "backupSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+				_write_err118 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc99.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := _exc119.Write(ctx, oprot); _write_err118 == nil && err2 != nil {
+				_write_err118 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err118 == nil && err2 != nil {
+				_write_err118 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
-				_write_err98 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err118 == nil && err2 != nil {
+				_write_err118 = thrift.WrapTException(err2)
 			}
-			if _write_err98 != nil {
+			if _write_err118 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err98,
+					WriteError:    _write_err118,
 					EndpointError: err,
 				}
 			}
@@ -4321,20 +5207,20 @@ func (p *adminProcessorBackupSnapshot) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "backupSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+		_write_err118 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err118 == nil && err2 != nil {
+		_write_err118 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err118 == nil && err2 != nil {
+		_write_err118 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err98 == nil && err2 != nil {
-		_write_err98 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err118 == nil && err2 != nil {
+		_write_err118 = thrift.WrapTException(err2)
 	}
-	if _write_err98 != nil {
+	if _write_err118 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err98,
+			WriteError:    _write_err118,
 			EndpointError: err,
 		}
 	}
@@ -4346,7 +5232,7 @@ type adminProcessorRestoreBackup struct {
 }
 
 func (p *adminProcessorRestoreBackup) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err100 thrift.TException
+	var _write_err120 thrift.TException
 	args := AdminRestoreBackupArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -4407,22 +5293,22 @@ func (p *adminProcessorRestoreBackup) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc101 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreBackup: "+err2.Error())
+			_exc121 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreBackup: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "restoreBackup", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+				_write_err120 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc101.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := _exc121.Write(ctx, oprot); _write_err120 == nil && err2 != nil {
+				_write_err120 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err120 == nil && err2 != nil {
+				_write_err120 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
-				_write_err100 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err120 == nil && err2 != nil {
+				_write_err120 = thrift.WrapTException(err2)
 			}
-			if _write_err100 != nil {
+			if _write_err120 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err100,
+					WriteError:    _write_err120,
 					EndpointError: err,
 				}
 			}
@@ -4433,20 +5319,20 @@ func (p *adminProcessorRestoreBackup) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "restoreBackup", thrift.REPLY, seqId); err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+		_write_err120 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err120 == nil && err2 != nil {
+		_write_err120 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err120 == nil && err2 != nil {
+		_write_err120 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err100 == nil && err2 != nil {
-		_write_err100 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err120 == nil && err2 != nil {
+		_write_err120 = thrift.WrapTException(err2)
 	}
-	if _write_err100 != nil {
+	if _write_err120 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err100,
+			WriteError:    _write_err120,
 			EndpointError: err,
 		}
 	}
@@ -4660,11 +5546,11 @@ func (p *AdminListRegionsResult) ReadField0(ctx context.Context, iprot thrift.TP
 	tSlice := make([]*Region, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem102 := &Region{}
-		if err := _elem102.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem102), err)
+		_elem122 := &Region{}
+		if err := _elem122.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem122), err)
 		}
-		p.Success = append(p.Success, _elem102)
+		p.Success = append(p.Success, _elem122)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -5761,11 +6647,11 @@ func (p *AdminListServersResult) ReadField0(ctx context.Context, iprot thrift.TP
 	tSlice := make([]*Server, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem103 := &Server{}
-		if err := _elem103.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem103), err)
+		_elem123 := &Server{}
+		if err := _elem123.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem123), err)
 		}
-		p.Success = append(p.Success, _elem103)
+		p.Success = append(p.Success, _elem123)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -6020,11 +6906,11 @@ func (p *AdminListServerLoadsResult) ReadField0(ctx context.Context, iprot thrif
 	tSlice := make([]*ServerLoad, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem104 := &ServerLoad{}
-		if err := _elem104.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem104), err)
+		_elem124 := &ServerLoad{}
+		if err := _elem124.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem124), err)
 		}
-		p.Success = append(p.Success, _elem104)
+		p.Success = append(p.Success, _elem124)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -8061,11 +8947,11 @@ func (p *AdminListSnapshotsResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]*Snapshot, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem105 := &Snapshot{}
-		if err := _elem105.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem105), err)
+		_elem125 := &Snapshot{}
+		if err := _elem125.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem125), err)
 		}
-		p.Success = append(p.Success, _elem105)
+		p.Success = append(p.Success, _elem125)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -8909,6 +9795,1082 @@ func (p *AdminDeleteSnapshotResult) LogValue() slog.Value {
 
 var _ slog.LogValuer = (*AdminDeleteSnapshotResult)(nil)
 
+type AdminGetCurrentUserArgs struct {
+}
+
+func NewAdminGetCurrentUserArgs() *AdminGetCurrentUserArgs {
+	return &AdminGetCurrentUserArgs{}
+}
+
+func (p *AdminGetCurrentUserArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+			return err
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getCurrentUser_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminGetCurrentUserArgs(%+v)", *p)
+}
+
+func (p *AdminGetCurrentUserArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminGetCurrentUserArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminGetCurrentUserArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Error
+type AdminGetCurrentUserResult struct {
+	Success *string     `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Error   *AdminError `thrift:"error,1" db:"error" json:"error,omitempty"`
+}
+
+func NewAdminGetCurrentUserResult() *AdminGetCurrentUserResult {
+	return &AdminGetCurrentUserResult{}
+}
+
+var AdminGetCurrentUserResult_Success_DEFAULT string
+
+func (p *AdminGetCurrentUserResult) GetSuccess() string {
+	if !p.IsSetSuccess() {
+		return AdminGetCurrentUserResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+var AdminGetCurrentUserResult_Error_DEFAULT *AdminError
+
+func (p *AdminGetCurrentUserResult) GetError() *AdminError {
+	if !p.IsSetError() {
+		return AdminGetCurrentUserResult_Error_DEFAULT
+	}
+	return p.Error
+}
+
+func (p *AdminGetCurrentUserResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *AdminGetCurrentUserResult) IsSetError() bool {
+	return p.Error != nil
+}
+
+func (p *AdminGetCurrentUserResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Error = &AdminError{}
+	if err := p.Error.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Error), err)
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "getCurrentUser_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminGetCurrentUserResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.STRING, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteString(ctx, string(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminGetCurrentUserResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetError() {
+		if err := oprot.WriteFieldBegin(ctx, "error", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:error: ", p), err)
+		}
+		if err := p.Error.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Error), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:error: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminGetCurrentUserResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminGetCurrentUserResult(%+v)", *p)
+}
+
+func (p *AdminGetCurrentUserResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminGetCurrentUserResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminGetCurrentUserResult)(nil)
+
+// Attributes:
+//   - Permission
+type AdminGrantPermissionArgs struct {
+	Permission *Permission `thrift:"permission,1" db:"permission" json:"permission"`
+}
+
+func NewAdminGrantPermissionArgs() *AdminGrantPermissionArgs {
+	return &AdminGrantPermissionArgs{}
+}
+
+var AdminGrantPermissionArgs_Permission_DEFAULT *Permission
+
+func (p *AdminGrantPermissionArgs) GetPermission() *Permission {
+	if !p.IsSetPermission() {
+		return AdminGrantPermissionArgs_Permission_DEFAULT
+	}
+	return p.Permission
+}
+
+func (p *AdminGrantPermissionArgs) IsSetPermission() bool {
+	return p.Permission != nil
+}
+
+func (p *AdminGrantPermissionArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Permission = &Permission{}
+	if err := p.Permission.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Permission), err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "grantPermission_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "permission", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:permission: ", p), err)
+	}
+	if err := p.Permission.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Permission), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:permission: ", p), err)
+	}
+	return err
+}
+
+func (p *AdminGrantPermissionArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminGrantPermissionArgs(%+v)", *p)
+}
+
+func (p *AdminGrantPermissionArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminGrantPermissionArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminGrantPermissionArgs)(nil)
+
+// Attributes:
+//   - Error
+type AdminGrantPermissionResult struct {
+	Error *AdminError `thrift:"error,1" db:"error" json:"error,omitempty"`
+}
+
+func NewAdminGrantPermissionResult() *AdminGrantPermissionResult {
+	return &AdminGrantPermissionResult{}
+}
+
+var AdminGrantPermissionResult_Error_DEFAULT *AdminError
+
+func (p *AdminGrantPermissionResult) GetError() *AdminError {
+	if !p.IsSetError() {
+		return AdminGrantPermissionResult_Error_DEFAULT
+	}
+	return p.Error
+}
+
+func (p *AdminGrantPermissionResult) IsSetError() bool {
+	return p.Error != nil
+}
+
+func (p *AdminGrantPermissionResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Error = &AdminError{}
+	if err := p.Error.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Error), err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "grantPermission_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminGrantPermissionResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetError() {
+		if err := oprot.WriteFieldBegin(ctx, "error", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:error: ", p), err)
+		}
+		if err := p.Error.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Error), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:error: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminGrantPermissionResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminGrantPermissionResult(%+v)", *p)
+}
+
+func (p *AdminGrantPermissionResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminGrantPermissionResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminGrantPermissionResult)(nil)
+
+// Attributes:
+//   - Permission
+type AdminRevokePermissionArgs struct {
+	Permission *Permission `thrift:"permission,1" db:"permission" json:"permission"`
+}
+
+func NewAdminRevokePermissionArgs() *AdminRevokePermissionArgs {
+	return &AdminRevokePermissionArgs{}
+}
+
+var AdminRevokePermissionArgs_Permission_DEFAULT *Permission
+
+func (p *AdminRevokePermissionArgs) GetPermission() *Permission {
+	if !p.IsSetPermission() {
+		return AdminRevokePermissionArgs_Permission_DEFAULT
+	}
+	return p.Permission
+}
+
+func (p *AdminRevokePermissionArgs) IsSetPermission() bool {
+	return p.Permission != nil
+}
+
+func (p *AdminRevokePermissionArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Permission = &Permission{}
+	if err := p.Permission.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Permission), err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "revokePermission_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "permission", thrift.STRUCT, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:permission: ", p), err)
+	}
+	if err := p.Permission.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Permission), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:permission: ", p), err)
+	}
+	return err
+}
+
+func (p *AdminRevokePermissionArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminRevokePermissionArgs(%+v)", *p)
+}
+
+func (p *AdminRevokePermissionArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminRevokePermissionArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminRevokePermissionArgs)(nil)
+
+// Attributes:
+//   - Error
+type AdminRevokePermissionResult struct {
+	Error *AdminError `thrift:"error,1" db:"error" json:"error,omitempty"`
+}
+
+func NewAdminRevokePermissionResult() *AdminRevokePermissionResult {
+	return &AdminRevokePermissionResult{}
+}
+
+var AdminRevokePermissionResult_Error_DEFAULT *AdminError
+
+func (p *AdminRevokePermissionResult) GetError() *AdminError {
+	if !p.IsSetError() {
+		return AdminRevokePermissionResult_Error_DEFAULT
+	}
+	return p.Error
+}
+
+func (p *AdminRevokePermissionResult) IsSetError() bool {
+	return p.Error != nil
+}
+
+func (p *AdminRevokePermissionResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Error = &AdminError{}
+	if err := p.Error.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Error), err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "revokePermission_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminRevokePermissionResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetError() {
+		if err := oprot.WriteFieldBegin(ctx, "error", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:error: ", p), err)
+		}
+		if err := p.Error.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Error), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:error: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminRevokePermissionResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminRevokePermissionResult(%+v)", *p)
+}
+
+func (p *AdminRevokePermissionResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminRevokePermissionResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminRevokePermissionResult)(nil)
+
+// Attributes:
+//   - NamespaceName
+//   - Table
+type AdminListPermissionsArgs struct {
+	NamespaceName string `thrift:"namespaceName,1" db:"namespaceName" json:"namespaceName"`
+	Table         string `thrift:"table,2" db:"table" json:"table"`
+}
+
+func NewAdminListPermissionsArgs() *AdminListPermissionsArgs {
+	return &AdminListPermissionsArgs{}
+}
+
+func (p *AdminListPermissionsArgs) GetNamespaceName() string {
+	return p.NamespaceName
+}
+
+func (p *AdminListPermissionsArgs) GetTable() string {
+	return p.Table
+}
+
+func (p *AdminListPermissionsArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.NamespaceName = v
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "listPermissions_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "namespaceName", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:namespaceName: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.NamespaceName)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.namespaceName (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:namespaceName: ", p), err)
+	}
+	return err
+}
+
+func (p *AdminListPermissionsArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:table: ", p), err)
+	}
+	return err
+}
+
+func (p *AdminListPermissionsArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminListPermissionsArgs(%+v)", *p)
+}
+
+func (p *AdminListPermissionsArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminListPermissionsArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminListPermissionsArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Error
+type AdminListPermissionsResult struct {
+	Success []*Permission `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Error   *AdminError   `thrift:"error,1" db:"error" json:"error,omitempty"`
+}
+
+func NewAdminListPermissionsResult() *AdminListPermissionsResult {
+	return &AdminListPermissionsResult{}
+}
+
+var AdminListPermissionsResult_Success_DEFAULT []*Permission
+
+func (p *AdminListPermissionsResult) GetSuccess() []*Permission {
+	return p.Success
+}
+
+var AdminListPermissionsResult_Error_DEFAULT *AdminError
+
+func (p *AdminListPermissionsResult) GetError() *AdminError {
+	if !p.IsSetError() {
+		return AdminListPermissionsResult_Error_DEFAULT
+	}
+	return p.Error
+}
+
+func (p *AdminListPermissionsResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *AdminListPermissionsResult) IsSetError() bool {
+	return p.Error != nil
+}
+
+func (p *AdminListPermissionsResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.LIST {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	_, size, err := iprot.ReadListBegin(ctx)
+	if err != nil {
+		return thrift.PrependError("error reading list begin: ", err)
+	}
+	tSlice := make([]*Permission, 0, size)
+	p.Success = tSlice
+	for i := 0; i < size; i++ {
+		_elem126 := &Permission{}
+		if err := _elem126.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem126), err)
+		}
+		p.Success = append(p.Success, _elem126)
+	}
+	if err := iprot.ReadListEnd(ctx); err != nil {
+		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Error = &AdminError{}
+	if err := p.Error.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Error), err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "listPermissions_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *AdminListPermissionsResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.LIST, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteListBegin(ctx, thrift.STRUCT, len(p.Success)); err != nil {
+			return thrift.PrependError("error writing list begin: ", err)
+		}
+		for _, v := range p.Success {
+			if err := v.Write(ctx, oprot); err != nil {
+				return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", v), err)
+			}
+		}
+		if err := oprot.WriteListEnd(ctx); err != nil {
+			return thrift.PrependError("error writing list end: ", err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminListPermissionsResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetError() {
+		if err := oprot.WriteFieldBegin(ctx, "error", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:error: ", p), err)
+		}
+		if err := p.Error.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Error), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:error: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *AdminListPermissionsResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("AdminListPermissionsResult(%+v)", *p)
+}
+
+func (p *AdminListPermissionsResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*admin.AdminListPermissionsResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*AdminListPermissionsResult)(nil)
+
 // Attributes:
 //   - Directory
 //   - Tables
@@ -8995,13 +10957,13 @@ func (p *AdminBackupTablesArgs) ReadField2(ctx context.Context, iprot thrift.TPr
 	tSlice := make([]string, 0, size)
 	p.Tables = tSlice
 	for i := 0; i < size; i++ {
-		var _elem106 string
+		var _elem127 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem106 = v
+			_elem127 = v
 		}
-		p.Tables = append(p.Tables, _elem106)
+		p.Tables = append(p.Tables, _elem127)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9176,13 +11138,13 @@ func (p *AdminBackupTablesResult) ReadField0(ctx context.Context, iprot thrift.T
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem107 string
+		var _elem128 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem107 = v
+			_elem128 = v
 		}
-		p.Success = append(p.Success, _elem107)
+		p.Success = append(p.Success, _elem128)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9523,13 +11485,13 @@ func (p *AdminBackupSnapshotResult) ReadField0(ctx context.Context, iprot thrift
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem108 string
+		var _elem129 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem108 = v
+			_elem129 = v
 		}
-		p.Success = append(p.Success, _elem108)
+		p.Success = append(p.Success, _elem129)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9710,13 +11672,13 @@ func (p *AdminRestoreBackupArgs) ReadField2(ctx context.Context, iprot thrift.TP
 	tSlice := make([]string, 0, size)
 	p.Tables = tSlice
 	for i := 0; i < size; i++ {
-		var _elem109 string
+		var _elem130 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem109 = v
+			_elem130 = v
 		}
-		p.Tables = append(p.Tables, _elem109)
+		p.Tables = append(p.Tables, _elem130)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -9891,13 +11853,13 @@ func (p *AdminRestoreBackupResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]string, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		var _elem110 string
+		var _elem131 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem110 = v
+			_elem131 = v
 		}
-		p.Success = append(p.Success, _elem110)
+		p.Success = append(p.Success, _elem131)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)

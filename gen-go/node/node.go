@@ -5169,6 +5169,311 @@ func (p *MeasuredTable) Validate() error {
 	return nil
 }
 
+// Attributes:
+//   - User
+//   - Space
+//   - Table
+//   - Family
+//   - Actions
+type Grant struct {
+	User    string `thrift:"user,1" db:"user" json:"user"`
+	Space   string `thrift:"space,2" db:"space" json:"space"`
+	Table   string `thrift:"table,3" db:"table" json:"table"`
+	Family  []byte `thrift:"family,4" db:"family" json:"family"`
+	Actions int32  `thrift:"actions,5" db:"actions" json:"actions"`
+}
+
+func NewGrant() *Grant {
+	return &Grant{}
+}
+
+func (p *Grant) GetUser() string {
+	return p.User
+}
+
+func (p *Grant) GetSpace() string {
+	return p.Space
+}
+
+func (p *Grant) GetTable() string {
+	return p.Table
+}
+
+func (p *Grant) GetFamily() []byte {
+	return p.Family
+}
+
+func (p *Grant) GetActions() int32 {
+	return p.Actions
+}
+
+func (p *Grant) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 5:
+			if fieldTypeId == thrift.I32 {
+				if err := p.ReadField5(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *Grant) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.User = v
+	}
+	return nil
+}
+
+func (p *Grant) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 2: ", err)
+	} else {
+		p.Space = v
+	}
+	return nil
+}
+
+func (p *Grant) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Table = v
+	}
+	return nil
+}
+
+func (p *Grant) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadBinary(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Family = v
+	}
+	return nil
+}
+
+func (p *Grant) ReadField5(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI32(ctx); err != nil {
+		return thrift.PrependError("error reading field 5: ", err)
+	} else {
+		p.Actions = v
+	}
+	return nil
+}
+
+func (p *Grant) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "Grant"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField5(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *Grant) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "user", thrift.STRING, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:user: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.User)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.user (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:user: ", p), err)
+	}
+	return err
+}
+
+func (p *Grant) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "space", thrift.STRING, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:space: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Space)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.space (2) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:space: ", p), err)
+	}
+	return err
+}
+
+func (p *Grant) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "table", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:table: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Table)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.table (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:table: ", p), err)
+	}
+	return err
+}
+
+func (p *Grant) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "family", thrift.STRING, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:family: ", p), err)
+	}
+	if err := oprot.WriteBinary(ctx, p.Family); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.family (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:family: ", p), err)
+	}
+	return err
+}
+
+func (p *Grant) writeField5(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "actions", thrift.I32, 5); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 5:actions: ", p), err)
+	}
+	if err := oprot.WriteI32(ctx, int32(p.Actions)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.actions (5) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 5:actions: ", p), err)
+	}
+	return err
+}
+
+func (p *Grant) Equals(other *Grant) bool {
+	if p == other {
+		return true
+	} else if p == nil || other == nil {
+		return false
+	}
+	if p.User != other.User {
+		return false
+	}
+	if p.Space != other.Space {
+		return false
+	}
+	if p.Table != other.Table {
+		return false
+	}
+	if bytes.Compare(p.Family, other.Family) != 0 {
+		return false
+	}
+	if p.Actions != other.Actions {
+		return false
+	}
+	return true
+}
+
+func (p *Grant) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("Grant(%+v)", *p)
+}
+
+func (p *Grant) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*node.Grant",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*Grant)(nil)
+
+func (p *Grant) Validate() error {
+	return nil
+}
+
 type Greeting interface {
 	// Parameters:
 	//  - Cluster
@@ -18677,8 +18982,9 @@ type Master interface {
 	//  - Nonce
 	//  - Schema
 	//  - SplitKeys
+	//  - Creator
 	//
-	CreateTable(ctx context.Context, nonce int64, schema *Schema, splitKeys [][]byte) (_err error)
+	CreateTable(ctx context.Context, nonce int64, schema *Schema, splitKeys [][]byte, creator string) (_err error)
 	// Parameters:
 	//  - Nonce
 	//  - Schema
@@ -18740,24 +19046,37 @@ type Master interface {
 	//  - Nonce
 	//  - Table
 	//  - Snapshot
+	//  - Creator
 	//
-	TakeSnapshot(ctx context.Context, nonce int64, table *TableName, snapshot string) (_err error)
+	TakeSnapshot(ctx context.Context, nonce int64, table *TableName, snapshot string, creator string) (_err error)
 	// Parameters:
 	//  - Nonce
 	//  - Snapshot
 	//  - Table
+	//  - Creator
 	//
-	CloneSnapshot(ctx context.Context, nonce int64, snapshot string, table *TableName) (_err error)
+	CloneSnapshot(ctx context.Context, nonce int64, snapshot string, table *TableName, creator string) (_err error)
 	// Parameters:
 	//  - Nonce
 	//  - Snapshot
+	//  - Creator
 	//
-	RestoreSnapshot(ctx context.Context, nonce int64, snapshot string) (_err error)
+	RestoreSnapshot(ctx context.Context, nonce int64, snapshot string, creator string) (_err error)
 	// Parameters:
 	//  - Nonce
 	//  - Snapshot
 	//
 	DeleteSnapshot(ctx context.Context, nonce int64, snapshot string) (_err error)
+	// Parameters:
+	//  - Nonce
+	//  - Grant
+	//
+	AddGrant(ctx context.Context, nonce int64, grant *Grant) (_r int64, _err error)
+	// Parameters:
+	//  - Nonce
+	//  - Grant
+	//
+	RemoveGrant(ctx context.Context, nonce int64, grant *Grant) (_r int64, _err error)
 	// Parameters:
 	//  - Table
 	//
@@ -18797,8 +19116,9 @@ type Master interface {
 	// Parameters:
 	//  - Path
 	//  - Tables
+	//  - Creator
 	//
-	RestoreBackup(ctx context.Context, path string, tables []*TableName) (_r []*TableName, _err error)
+	RestoreBackup(ctx context.Context, path string, tables []*TableName, creator string) (_r []*TableName, _err error)
 }
 
 type MasterClient struct {
@@ -18910,11 +19230,13 @@ func (p *MasterClient) DeleteNamespace(ctx context.Context, nonce int64, name st
 //   - Nonce
 //   - Schema
 //   - SplitKeys
-func (p *MasterClient) CreateTable(ctx context.Context, nonce int64, schema *Schema, splitKeys [][]byte) (_err error) {
+//   - Creator
+func (p *MasterClient) CreateTable(ctx context.Context, nonce int64, schema *Schema, splitKeys [][]byte, creator string) (_err error) {
 	var _args194 MasterCreateTableArgs
 	_args194.Nonce = nonce
 	_args194.Schema = schema
 	_args194.SplitKeys = splitKeys
+	_args194.Creator = creator
 	var _result196 MasterCreateTableResult
 	var _meta195 thrift.ResponseMeta
 	_meta195, _err = p.Client_().Call(ctx, "createTable", &_args194, &_result196)
@@ -19168,11 +19490,13 @@ func (p *MasterClient) MergeRegions(ctx context.Context, nonce int64, table *Tab
 //   - Nonce
 //   - Table
 //   - Snapshot
-func (p *MasterClient) TakeSnapshot(ctx context.Context, nonce int64, table *TableName, snapshot string) (_err error) {
+//   - Creator
+func (p *MasterClient) TakeSnapshot(ctx context.Context, nonce int64, table *TableName, snapshot string, creator string) (_err error) {
 	var _args227 MasterTakeSnapshotArgs
 	_args227.Nonce = nonce
 	_args227.Table = table
 	_args227.Snapshot = snapshot
+	_args227.Creator = creator
 	var _result229 MasterTakeSnapshotResult
 	var _meta228 thrift.ResponseMeta
 	_meta228, _err = p.Client_().Call(ctx, "takeSnapshot", &_args227, &_result229)
@@ -19192,11 +19516,13 @@ func (p *MasterClient) TakeSnapshot(ctx context.Context, nonce int64, table *Tab
 //   - Nonce
 //   - Snapshot
 //   - Table
-func (p *MasterClient) CloneSnapshot(ctx context.Context, nonce int64, snapshot string, table *TableName) (_err error) {
+//   - Creator
+func (p *MasterClient) CloneSnapshot(ctx context.Context, nonce int64, snapshot string, table *TableName, creator string) (_err error) {
 	var _args230 MasterCloneSnapshotArgs
 	_args230.Nonce = nonce
 	_args230.Snapshot = snapshot
 	_args230.Table = table
+	_args230.Creator = creator
 	var _result232 MasterCloneSnapshotResult
 	var _meta231 thrift.ResponseMeta
 	_meta231, _err = p.Client_().Call(ctx, "cloneSnapshot", &_args230, &_result232)
@@ -19215,10 +19541,12 @@ func (p *MasterClient) CloneSnapshot(ctx context.Context, nonce int64, snapshot 
 // Parameters:
 //   - Nonce
 //   - Snapshot
-func (p *MasterClient) RestoreSnapshot(ctx context.Context, nonce int64, snapshot string) (_err error) {
+//   - Creator
+func (p *MasterClient) RestoreSnapshot(ctx context.Context, nonce int64, snapshot string, creator string) (_err error) {
 	var _args233 MasterRestoreSnapshotArgs
 	_args233.Nonce = nonce
 	_args233.Snapshot = snapshot
+	_args233.Creator = creator
 	var _result235 MasterRestoreSnapshotResult
 	var _meta234 thrift.ResponseMeta
 	_meta234, _err = p.Client_().Call(ctx, "restoreSnapshot", &_args233, &_result235)
@@ -19257,13 +19585,15 @@ func (p *MasterClient) DeleteSnapshot(ctx context.Context, nonce int64, snapshot
 }
 
 // Parameters:
-//   - Table
-func (p *MasterClient) MeasureRegions(ctx context.Context, table *TableName) (_r *MeasuredTable, _err error) {
-	var _args239 MasterMeasureRegionsArgs
-	_args239.Table = table
-	var _result241 MasterMeasureRegionsResult
+//   - Nonce
+//   - Grant
+func (p *MasterClient) AddGrant(ctx context.Context, nonce int64, grant *Grant) (_r int64, _err error) {
+	var _args239 MasterAddGrantArgs
+	_args239.Nonce = nonce
+	_args239.Grant = grant
+	var _result241 MasterAddGrantResult
 	var _meta240 thrift.ResponseMeta
-	_meta240, _err = p.Client_().Call(ctx, "measureRegions", &_args239, &_result241)
+	_meta240, _err = p.Client_().Call(ctx, "addGrant", &_args239, &_result241)
 	p.SetLastResponseMeta_(_meta240)
 	if _err != nil {
 		return
@@ -19273,8 +19603,50 @@ func (p *MasterClient) MeasureRegions(ctx context.Context, table *TableName) (_r
 		return _r, _result241.Failure
 	}
 
-	if _ret242 := _result241.GetSuccess(); _ret242 != nil {
-		return _ret242, nil
+	return _result241.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Nonce
+//   - Grant
+func (p *MasterClient) RemoveGrant(ctx context.Context, nonce int64, grant *Grant) (_r int64, _err error) {
+	var _args242 MasterRemoveGrantArgs
+	_args242.Nonce = nonce
+	_args242.Grant = grant
+	var _result244 MasterRemoveGrantResult
+	var _meta243 thrift.ResponseMeta
+	_meta243, _err = p.Client_().Call(ctx, "removeGrant", &_args242, &_result244)
+	p.SetLastResponseMeta_(_meta243)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result244.Failure != nil:
+		return _r, _result244.Failure
+	}
+
+	return _result244.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Table
+func (p *MasterClient) MeasureRegions(ctx context.Context, table *TableName) (_r *MeasuredTable, _err error) {
+	var _args245 MasterMeasureRegionsArgs
+	_args245.Table = table
+	var _result247 MasterMeasureRegionsResult
+	var _meta246 thrift.ResponseMeta
+	_meta246, _err = p.Client_().Call(ctx, "measureRegions", &_args245, &_result247)
+	p.SetLastResponseMeta_(_meta246)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result247.Failure != nil:
+		return _r, _result247.Failure
+	}
+
+	if _ret248 := _result247.GetSuccess(); _ret248 != nil {
+		return _ret248, nil
 	}
 	return nil, thrift.NewTApplicationException(thrift.MISSING_RESULT, "measureRegions failed: unknown result")
 }
@@ -19284,20 +19656,20 @@ func (p *MasterClient) MeasureRegions(ctx context.Context, table *TableName) (_r
 //   - Rows
 //   - Chore
 func (p *MasterClient) SweepTable(ctx context.Context, table *TableName, rows *Span, chore *Chore) (_err error) {
-	var _args243 MasterSweepTableArgs
-	_args243.Table = table
-	_args243.Rows = rows
-	_args243.Chore = chore
-	var _result245 MasterSweepTableResult
-	var _meta244 thrift.ResponseMeta
-	_meta244, _err = p.Client_().Call(ctx, "sweepTable", &_args243, &_result245)
-	p.SetLastResponseMeta_(_meta244)
+	var _args249 MasterSweepTableArgs
+	_args249.Table = table
+	_args249.Rows = rows
+	_args249.Chore = chore
+	var _result251 MasterSweepTableResult
+	var _meta250 thrift.ResponseMeta
+	_meta250, _err = p.Client_().Call(ctx, "sweepTable", &_args249, &_result251)
+	p.SetLastResponseMeta_(_meta250)
 	if _err != nil {
 		return
 	}
 	switch {
-	case _result245.Failure != nil:
-		return _result245.Failure
+	case _result251.Failure != nil:
+		return _result251.Failure
 	}
 
 	return nil
@@ -19308,50 +19680,13 @@ func (p *MasterClient) SweepTable(ctx context.Context, table *TableName, rows *S
 //   - Row
 //   - Server
 func (p *MasterClient) MoveRegion(ctx context.Context, table *TableName, row []byte, server string) (_err error) {
-	var _args246 MasterMoveRegionArgs
-	_args246.Table = table
-	_args246.Row = row
-	_args246.Server = server
-	var _result248 MasterMoveRegionResult
-	var _meta247 thrift.ResponseMeta
-	_meta247, _err = p.Client_().Call(ctx, "moveRegion", &_args246, &_result248)
-	p.SetLastResponseMeta_(_meta247)
-	if _err != nil {
-		return
-	}
-	switch {
-	case _result248.Failure != nil:
-		return _result248.Failure
-	}
-
-	return nil
-}
-
-func (p *MasterClient) BalanceShards(ctx context.Context) (_r int32, _err error) {
-	var _args249 MasterBalanceShardsArgs
-	var _result251 MasterBalanceShardsResult
-	var _meta250 thrift.ResponseMeta
-	_meta250, _err = p.Client_().Call(ctx, "balanceShards", &_args249, &_result251)
-	p.SetLastResponseMeta_(_meta250)
-	if _err != nil {
-		return
-	}
-	switch {
-	case _result251.Failure != nil:
-		return _r, _result251.Failure
-	}
-
-	return _result251.GetSuccess(), nil
-}
-
-// Parameters:
-//   - Server
-func (p *MasterClient) DrainServer(ctx context.Context, server string) (_err error) {
-	var _args252 MasterDrainServerArgs
+	var _args252 MasterMoveRegionArgs
+	_args252.Table = table
+	_args252.Row = row
 	_args252.Server = server
-	var _result254 MasterDrainServerResult
+	var _result254 MasterMoveRegionResult
 	var _meta253 thrift.ResponseMeta
-	_meta253, _err = p.Client_().Call(ctx, "drainServer", &_args252, &_result254)
+	_meta253, _err = p.Client_().Call(ctx, "moveRegion", &_args252, &_result254)
 	p.SetLastResponseMeta_(_meta253)
 	if _err != nil {
 		return
@@ -19364,16 +19699,11 @@ func (p *MasterClient) DrainServer(ctx context.Context, server string) (_err err
 	return nil
 }
 
-// Parameters:
-//   - Table
-//   - Rows
-func (p *MasterClient) SplitInHalf(ctx context.Context, table *TableName, rows [][]byte) (_r int32, _err error) {
-	var _args255 MasterSplitInHalfArgs
-	_args255.Table = table
-	_args255.Rows = rows
-	var _result257 MasterSplitInHalfResult
+func (p *MasterClient) BalanceShards(ctx context.Context) (_r int32, _err error) {
+	var _args255 MasterBalanceShardsArgs
+	var _result257 MasterBalanceShardsResult
 	var _meta256 thrift.ResponseMeta
-	_meta256, _err = p.Client_().Call(ctx, "splitInHalf", &_args255, &_result257)
+	_meta256, _err = p.Client_().Call(ctx, "balanceShards", &_args255, &_result257)
 	p.SetLastResponseMeta_(_meta256)
 	if _err != nil {
 		return
@@ -19387,37 +19717,35 @@ func (p *MasterClient) SplitInHalf(ctx context.Context, table *TableName, rows [
 }
 
 // Parameters:
-//   - Path
-//   - Tables
-func (p *MasterClient) BackupTables(ctx context.Context, path string, tables []*TableName) (_r []*TableName, _err error) {
-	var _args258 MasterBackupTablesArgs
-	_args258.Path = path
-	_args258.Tables = tables
-	var _result260 MasterBackupTablesResult
+//   - Server
+func (p *MasterClient) DrainServer(ctx context.Context, server string) (_err error) {
+	var _args258 MasterDrainServerArgs
+	_args258.Server = server
+	var _result260 MasterDrainServerResult
 	var _meta259 thrift.ResponseMeta
-	_meta259, _err = p.Client_().Call(ctx, "backupTables", &_args258, &_result260)
+	_meta259, _err = p.Client_().Call(ctx, "drainServer", &_args258, &_result260)
 	p.SetLastResponseMeta_(_meta259)
 	if _err != nil {
 		return
 	}
 	switch {
 	case _result260.Failure != nil:
-		return _r, _result260.Failure
+		return _result260.Failure
 	}
 
-	return _result260.GetSuccess(), nil
+	return nil
 }
 
 // Parameters:
-//   - Path
-//   - Snapshot
-func (p *MasterClient) BackupSnapshot(ctx context.Context, path string, snapshot string) (_r []*TableName, _err error) {
-	var _args261 MasterBackupSnapshotArgs
-	_args261.Path = path
-	_args261.Snapshot = snapshot
-	var _result263 MasterBackupSnapshotResult
+//   - Table
+//   - Rows
+func (p *MasterClient) SplitInHalf(ctx context.Context, table *TableName, rows [][]byte) (_r int32, _err error) {
+	var _args261 MasterSplitInHalfArgs
+	_args261.Table = table
+	_args261.Rows = rows
+	var _result263 MasterSplitInHalfResult
 	var _meta262 thrift.ResponseMeta
-	_meta262, _err = p.Client_().Call(ctx, "backupSnapshot", &_args261, &_result263)
+	_meta262, _err = p.Client_().Call(ctx, "splitInHalf", &_args261, &_result263)
 	p.SetLastResponseMeta_(_meta262)
 	if _err != nil {
 		return
@@ -19433,13 +19761,13 @@ func (p *MasterClient) BackupSnapshot(ctx context.Context, path string, snapshot
 // Parameters:
 //   - Path
 //   - Tables
-func (p *MasterClient) RestoreBackup(ctx context.Context, path string, tables []*TableName) (_r []*TableName, _err error) {
-	var _args264 MasterRestoreBackupArgs
+func (p *MasterClient) BackupTables(ctx context.Context, path string, tables []*TableName) (_r []*TableName, _err error) {
+	var _args264 MasterBackupTablesArgs
 	_args264.Path = path
 	_args264.Tables = tables
-	var _result266 MasterRestoreBackupResult
+	var _result266 MasterBackupTablesResult
 	var _meta265 thrift.ResponseMeta
-	_meta265, _err = p.Client_().Call(ctx, "restoreBackup", &_args264, &_result266)
+	_meta265, _err = p.Client_().Call(ctx, "backupTables", &_args264, &_result266)
 	p.SetLastResponseMeta_(_meta265)
 	if _err != nil {
 		return
@@ -19450,6 +19778,52 @@ func (p *MasterClient) RestoreBackup(ctx context.Context, path string, tables []
 	}
 
 	return _result266.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Path
+//   - Snapshot
+func (p *MasterClient) BackupSnapshot(ctx context.Context, path string, snapshot string) (_r []*TableName, _err error) {
+	var _args267 MasterBackupSnapshotArgs
+	_args267.Path = path
+	_args267.Snapshot = snapshot
+	var _result269 MasterBackupSnapshotResult
+	var _meta268 thrift.ResponseMeta
+	_meta268, _err = p.Client_().Call(ctx, "backupSnapshot", &_args267, &_result269)
+	p.SetLastResponseMeta_(_meta268)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result269.Failure != nil:
+		return _r, _result269.Failure
+	}
+
+	return _result269.GetSuccess(), nil
+}
+
+// Parameters:
+//   - Path
+//   - Tables
+//   - Creator
+func (p *MasterClient) RestoreBackup(ctx context.Context, path string, tables []*TableName, creator string) (_r []*TableName, _err error) {
+	var _args270 MasterRestoreBackupArgs
+	_args270.Path = path
+	_args270.Tables = tables
+	_args270.Creator = creator
+	var _result272 MasterRestoreBackupResult
+	var _meta271 thrift.ResponseMeta
+	_meta271, _err = p.Client_().Call(ctx, "restoreBackup", &_args270, &_result272)
+	p.SetLastResponseMeta_(_meta271)
+	if _err != nil {
+		return
+	}
+	switch {
+	case _result272.Failure != nil:
+		return _r, _result272.Failure
+	}
+
+	return _result272.GetSuccess(), nil
 }
 
 type MasterProcessor struct {
@@ -19472,35 +19846,37 @@ func (p *MasterProcessor) ProcessorMap() map[string]thrift.TProcessorFunction {
 
 func NewMasterProcessor(handler Master) *MasterProcessor {
 
-	self267 := &MasterProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
-	self267.processorMap["createNamespace"] = &masterProcessorCreateNamespace{handler: handler}
-	self267.processorMap["modifyNamespace"] = &masterProcessorModifyNamespace{handler: handler}
-	self267.processorMap["deleteNamespace"] = &masterProcessorDeleteNamespace{handler: handler}
-	self267.processorMap["createTable"] = &masterProcessorCreateTable{handler: handler}
-	self267.processorMap["modifyTable"] = &masterProcessorModifyTable{handler: handler}
-	self267.processorMap["enableTable"] = &masterProcessorEnableTable{handler: handler}
-	self267.processorMap["disableTable"] = &masterProcessorDisableTable{handler: handler}
-	self267.processorMap["deleteTable"] = &masterProcessorDeleteTable{handler: handler}
-	self267.processorMap["truncateTable"] = &masterProcessorTruncateTable{handler: handler}
-	self267.processorMap["addFamily"] = &masterProcessorAddFamily{handler: handler}
-	self267.processorMap["modifyFamily"] = &masterProcessorModifyFamily{handler: handler}
-	self267.processorMap["deleteFamily"] = &masterProcessorDeleteFamily{handler: handler}
-	self267.processorMap["splitAt"] = &masterProcessorSplitAt{handler: handler}
-	self267.processorMap["mergeRegions"] = &masterProcessorMergeRegions{handler: handler}
-	self267.processorMap["takeSnapshot"] = &masterProcessorTakeSnapshot{handler: handler}
-	self267.processorMap["cloneSnapshot"] = &masterProcessorCloneSnapshot{handler: handler}
-	self267.processorMap["restoreSnapshot"] = &masterProcessorRestoreSnapshot{handler: handler}
-	self267.processorMap["deleteSnapshot"] = &masterProcessorDeleteSnapshot{handler: handler}
-	self267.processorMap["measureRegions"] = &masterProcessorMeasureRegions{handler: handler}
-	self267.processorMap["sweepTable"] = &masterProcessorSweepTable{handler: handler}
-	self267.processorMap["moveRegion"] = &masterProcessorMoveRegion{handler: handler}
-	self267.processorMap["balanceShards"] = &masterProcessorBalanceShards{handler: handler}
-	self267.processorMap["drainServer"] = &masterProcessorDrainServer{handler: handler}
-	self267.processorMap["splitInHalf"] = &masterProcessorSplitInHalf{handler: handler}
-	self267.processorMap["backupTables"] = &masterProcessorBackupTables{handler: handler}
-	self267.processorMap["backupSnapshot"] = &masterProcessorBackupSnapshot{handler: handler}
-	self267.processorMap["restoreBackup"] = &masterProcessorRestoreBackup{handler: handler}
-	return self267
+	self273 := &MasterProcessor{handler: handler, processorMap: make(map[string]thrift.TProcessorFunction)}
+	self273.processorMap["createNamespace"] = &masterProcessorCreateNamespace{handler: handler}
+	self273.processorMap["modifyNamespace"] = &masterProcessorModifyNamespace{handler: handler}
+	self273.processorMap["deleteNamespace"] = &masterProcessorDeleteNamespace{handler: handler}
+	self273.processorMap["createTable"] = &masterProcessorCreateTable{handler: handler}
+	self273.processorMap["modifyTable"] = &masterProcessorModifyTable{handler: handler}
+	self273.processorMap["enableTable"] = &masterProcessorEnableTable{handler: handler}
+	self273.processorMap["disableTable"] = &masterProcessorDisableTable{handler: handler}
+	self273.processorMap["deleteTable"] = &masterProcessorDeleteTable{handler: handler}
+	self273.processorMap["truncateTable"] = &masterProcessorTruncateTable{handler: handler}
+	self273.processorMap["addFamily"] = &masterProcessorAddFamily{handler: handler}
+	self273.processorMap["modifyFamily"] = &masterProcessorModifyFamily{handler: handler}
+	self273.processorMap["deleteFamily"] = &masterProcessorDeleteFamily{handler: handler}
+	self273.processorMap["splitAt"] = &masterProcessorSplitAt{handler: handler}
+	self273.processorMap["mergeRegions"] = &masterProcessorMergeRegions{handler: handler}
+	self273.processorMap["takeSnapshot"] = &masterProcessorTakeSnapshot{handler: handler}
+	self273.processorMap["cloneSnapshot"] = &masterProcessorCloneSnapshot{handler: handler}
+	self273.processorMap["restoreSnapshot"] = &masterProcessorRestoreSnapshot{handler: handler}
+	self273.processorMap["deleteSnapshot"] = &masterProcessorDeleteSnapshot{handler: handler}
+	self273.processorMap["addGrant"] = &masterProcessorAddGrant{handler: handler}
+	self273.processorMap["removeGrant"] = &masterProcessorRemoveGrant{handler: handler}
+	self273.processorMap["measureRegions"] = &masterProcessorMeasureRegions{handler: handler}
+	self273.processorMap["sweepTable"] = &masterProcessorSweepTable{handler: handler}
+	self273.processorMap["moveRegion"] = &masterProcessorMoveRegion{handler: handler}
+	self273.processorMap["balanceShards"] = &masterProcessorBalanceShards{handler: handler}
+	self273.processorMap["drainServer"] = &masterProcessorDrainServer{handler: handler}
+	self273.processorMap["splitInHalf"] = &masterProcessorSplitInHalf{handler: handler}
+	self273.processorMap["backupTables"] = &masterProcessorBackupTables{handler: handler}
+	self273.processorMap["backupSnapshot"] = &masterProcessorBackupSnapshot{handler: handler}
+	self273.processorMap["restoreBackup"] = &masterProcessorRestoreBackup{handler: handler}
+	return self273
 }
 
 func (p *MasterProcessor) Process(ctx context.Context, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
@@ -19513,12 +19889,12 @@ func (p *MasterProcessor) Process(ctx context.Context, iprot, oprot thrift.TProt
 	}
 	iprot.Skip(ctx, thrift.STRUCT)
 	iprot.ReadMessageEnd(ctx)
-	x268 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
+	x274 := thrift.NewTApplicationException(thrift.UNKNOWN_METHOD, "Unknown function "+name)
 	oprot.WriteMessageBegin(ctx, name, thrift.EXCEPTION, seqId)
-	x268.Write(ctx, oprot)
+	x274.Write(ctx, oprot)
 	oprot.WriteMessageEnd(ctx)
 	oprot.Flush(ctx)
-	return false, x268
+	return false, x274
 }
 
 type masterProcessorCreateNamespace struct {
@@ -19526,7 +19902,7 @@ type masterProcessorCreateNamespace struct {
 }
 
 func (p *masterProcessorCreateNamespace) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err269 thrift.TException
+	var _write_err275 thrift.TException
 	args := MasterCreateNamespaceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -19587,22 +19963,22 @@ func (p *masterProcessorCreateNamespace) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc270 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createNamespace: "+err2.Error())
+			_exc276 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createNamespace: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "createNamespace", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err269 = thrift.WrapTException(err2)
+				_write_err275 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc270.Write(ctx, oprot); _write_err269 == nil && err2 != nil {
-				_write_err269 = thrift.WrapTException(err2)
+			if err2 := _exc276.Write(ctx, oprot); _write_err275 == nil && err2 != nil {
+				_write_err275 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err269 == nil && err2 != nil {
-				_write_err269 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err275 == nil && err2 != nil {
+				_write_err275 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err269 == nil && err2 != nil {
-				_write_err269 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err275 == nil && err2 != nil {
+				_write_err275 = thrift.WrapTException(err2)
 			}
-			if _write_err269 != nil {
+			if _write_err275 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err269,
+					WriteError:    _write_err275,
 					EndpointError: err,
 				}
 			}
@@ -19611,20 +19987,20 @@ func (p *masterProcessorCreateNamespace) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "createNamespace", thrift.REPLY, seqId); err2 != nil {
-		_write_err269 = thrift.WrapTException(err2)
+		_write_err275 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err269 == nil && err2 != nil {
-		_write_err269 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err275 == nil && err2 != nil {
+		_write_err275 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err269 == nil && err2 != nil {
-		_write_err269 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err275 == nil && err2 != nil {
+		_write_err275 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err269 == nil && err2 != nil {
-		_write_err269 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err275 == nil && err2 != nil {
+		_write_err275 = thrift.WrapTException(err2)
 	}
-	if _write_err269 != nil {
+	if _write_err275 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err269,
+			WriteError:    _write_err275,
 			EndpointError: err,
 		}
 	}
@@ -19636,7 +20012,7 @@ type masterProcessorModifyNamespace struct {
 }
 
 func (p *masterProcessorModifyNamespace) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err271 thrift.TException
+	var _write_err277 thrift.TException
 	args := MasterModifyNamespaceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -19697,22 +20073,22 @@ func (p *masterProcessorModifyNamespace) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc272 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyNamespace: "+err2.Error())
+			_exc278 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyNamespace: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "modifyNamespace", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err271 = thrift.WrapTException(err2)
+				_write_err277 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc272.Write(ctx, oprot); _write_err271 == nil && err2 != nil {
-				_write_err271 = thrift.WrapTException(err2)
+			if err2 := _exc278.Write(ctx, oprot); _write_err277 == nil && err2 != nil {
+				_write_err277 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err271 == nil && err2 != nil {
-				_write_err271 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err277 == nil && err2 != nil {
+				_write_err277 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err271 == nil && err2 != nil {
-				_write_err271 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err277 == nil && err2 != nil {
+				_write_err277 = thrift.WrapTException(err2)
 			}
-			if _write_err271 != nil {
+			if _write_err277 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err271,
+					WriteError:    _write_err277,
 					EndpointError: err,
 				}
 			}
@@ -19721,20 +20097,20 @@ func (p *masterProcessorModifyNamespace) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "modifyNamespace", thrift.REPLY, seqId); err2 != nil {
-		_write_err271 = thrift.WrapTException(err2)
+		_write_err277 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err271 == nil && err2 != nil {
-		_write_err271 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err277 == nil && err2 != nil {
+		_write_err277 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err271 == nil && err2 != nil {
-		_write_err271 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err277 == nil && err2 != nil {
+		_write_err277 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err271 == nil && err2 != nil {
-		_write_err271 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err277 == nil && err2 != nil {
+		_write_err277 = thrift.WrapTException(err2)
 	}
-	if _write_err271 != nil {
+	if _write_err277 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err271,
+			WriteError:    _write_err277,
 			EndpointError: err,
 		}
 	}
@@ -19746,7 +20122,7 @@ type masterProcessorDeleteNamespace struct {
 }
 
 func (p *masterProcessorDeleteNamespace) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err273 thrift.TException
+	var _write_err279 thrift.TException
 	args := MasterDeleteNamespaceArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -19807,22 +20183,22 @@ func (p *masterProcessorDeleteNamespace) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc274 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteNamespace: "+err2.Error())
+			_exc280 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteNamespace: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteNamespace", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err273 = thrift.WrapTException(err2)
+				_write_err279 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc274.Write(ctx, oprot); _write_err273 == nil && err2 != nil {
-				_write_err273 = thrift.WrapTException(err2)
+			if err2 := _exc280.Write(ctx, oprot); _write_err279 == nil && err2 != nil {
+				_write_err279 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err273 == nil && err2 != nil {
-				_write_err273 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err279 == nil && err2 != nil {
+				_write_err279 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err273 == nil && err2 != nil {
-				_write_err273 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err279 == nil && err2 != nil {
+				_write_err279 = thrift.WrapTException(err2)
 			}
-			if _write_err273 != nil {
+			if _write_err279 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err273,
+					WriteError:    _write_err279,
 					EndpointError: err,
 				}
 			}
@@ -19831,20 +20207,20 @@ func (p *masterProcessorDeleteNamespace) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteNamespace", thrift.REPLY, seqId); err2 != nil {
-		_write_err273 = thrift.WrapTException(err2)
+		_write_err279 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err273 == nil && err2 != nil {
-		_write_err273 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err279 == nil && err2 != nil {
+		_write_err279 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err273 == nil && err2 != nil {
-		_write_err273 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err279 == nil && err2 != nil {
+		_write_err279 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err273 == nil && err2 != nil {
-		_write_err273 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err279 == nil && err2 != nil {
+		_write_err279 = thrift.WrapTException(err2)
 	}
-	if _write_err273 != nil {
+	if _write_err279 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err273,
+			WriteError:    _write_err279,
 			EndpointError: err,
 		}
 	}
@@ -19856,7 +20232,7 @@ type masterProcessorCreateTable struct {
 }
 
 func (p *masterProcessorCreateTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err275 thrift.TException
+	var _write_err281 thrift.TException
 	args := MasterCreateTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -19896,7 +20272,7 @@ func (p *masterProcessorCreateTable) Process(ctx context.Context, seqId int32, i
 	}
 
 	result := MasterCreateTableResult{}
-	if err2 := p.handler.CreateTable(ctx, args.Nonce, args.Schema, args.SplitKeys); err2 != nil {
+	if err2 := p.handler.CreateTable(ctx, args.Nonce, args.Schema, args.SplitKeys, args.Creator); err2 != nil {
 		tickerCancel()
 		err = thrift.WrapTException(err2)
 		switch v := err2.(type) {
@@ -19917,22 +20293,22 @@ func (p *masterProcessorCreateTable) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc276 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createTable: "+err2.Error())
+			_exc282 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing createTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "createTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err275 = thrift.WrapTException(err2)
+				_write_err281 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc276.Write(ctx, oprot); _write_err275 == nil && err2 != nil {
-				_write_err275 = thrift.WrapTException(err2)
+			if err2 := _exc282.Write(ctx, oprot); _write_err281 == nil && err2 != nil {
+				_write_err281 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err275 == nil && err2 != nil {
-				_write_err275 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err281 == nil && err2 != nil {
+				_write_err281 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err275 == nil && err2 != nil {
-				_write_err275 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err281 == nil && err2 != nil {
+				_write_err281 = thrift.WrapTException(err2)
 			}
-			if _write_err275 != nil {
+			if _write_err281 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err275,
+					WriteError:    _write_err281,
 					EndpointError: err,
 				}
 			}
@@ -19941,20 +20317,20 @@ func (p *masterProcessorCreateTable) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "createTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err275 = thrift.WrapTException(err2)
+		_write_err281 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err275 == nil && err2 != nil {
-		_write_err275 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err281 == nil && err2 != nil {
+		_write_err281 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err275 == nil && err2 != nil {
-		_write_err275 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err281 == nil && err2 != nil {
+		_write_err281 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err275 == nil && err2 != nil {
-		_write_err275 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err281 == nil && err2 != nil {
+		_write_err281 = thrift.WrapTException(err2)
 	}
-	if _write_err275 != nil {
+	if _write_err281 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err275,
+			WriteError:    _write_err281,
 			EndpointError: err,
 		}
 	}
@@ -19966,7 +20342,7 @@ type masterProcessorModifyTable struct {
 }
 
 func (p *masterProcessorModifyTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err277 thrift.TException
+	var _write_err283 thrift.TException
 	args := MasterModifyTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20027,22 +20403,22 @@ func (p *masterProcessorModifyTable) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc278 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyTable: "+err2.Error())
+			_exc284 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "modifyTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err277 = thrift.WrapTException(err2)
+				_write_err283 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc278.Write(ctx, oprot); _write_err277 == nil && err2 != nil {
-				_write_err277 = thrift.WrapTException(err2)
+			if err2 := _exc284.Write(ctx, oprot); _write_err283 == nil && err2 != nil {
+				_write_err283 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err277 == nil && err2 != nil {
-				_write_err277 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err283 == nil && err2 != nil {
+				_write_err283 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err277 == nil && err2 != nil {
-				_write_err277 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err283 == nil && err2 != nil {
+				_write_err283 = thrift.WrapTException(err2)
 			}
-			if _write_err277 != nil {
+			if _write_err283 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err277,
+					WriteError:    _write_err283,
 					EndpointError: err,
 				}
 			}
@@ -20051,20 +20427,20 @@ func (p *masterProcessorModifyTable) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "modifyTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err277 = thrift.WrapTException(err2)
+		_write_err283 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err277 == nil && err2 != nil {
-		_write_err277 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err283 == nil && err2 != nil {
+		_write_err283 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err277 == nil && err2 != nil {
-		_write_err277 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err283 == nil && err2 != nil {
+		_write_err283 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err277 == nil && err2 != nil {
-		_write_err277 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err283 == nil && err2 != nil {
+		_write_err283 = thrift.WrapTException(err2)
 	}
-	if _write_err277 != nil {
+	if _write_err283 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err277,
+			WriteError:    _write_err283,
 			EndpointError: err,
 		}
 	}
@@ -20076,7 +20452,7 @@ type masterProcessorEnableTable struct {
 }
 
 func (p *masterProcessorEnableTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err279 thrift.TException
+	var _write_err285 thrift.TException
 	args := MasterEnableTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20137,22 +20513,22 @@ func (p *masterProcessorEnableTable) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc280 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing enableTable: "+err2.Error())
+			_exc286 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing enableTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "enableTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err279 = thrift.WrapTException(err2)
+				_write_err285 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc280.Write(ctx, oprot); _write_err279 == nil && err2 != nil {
-				_write_err279 = thrift.WrapTException(err2)
+			if err2 := _exc286.Write(ctx, oprot); _write_err285 == nil && err2 != nil {
+				_write_err285 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err279 == nil && err2 != nil {
-				_write_err279 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err285 == nil && err2 != nil {
+				_write_err285 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err279 == nil && err2 != nil {
-				_write_err279 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err285 == nil && err2 != nil {
+				_write_err285 = thrift.WrapTException(err2)
 			}
-			if _write_err279 != nil {
+			if _write_err285 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err279,
+					WriteError:    _write_err285,
 					EndpointError: err,
 				}
 			}
@@ -20161,20 +20537,20 @@ func (p *masterProcessorEnableTable) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "enableTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err279 = thrift.WrapTException(err2)
+		_write_err285 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err279 == nil && err2 != nil {
-		_write_err279 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err285 == nil && err2 != nil {
+		_write_err285 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err279 == nil && err2 != nil {
-		_write_err279 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err285 == nil && err2 != nil {
+		_write_err285 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err279 == nil && err2 != nil {
-		_write_err279 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err285 == nil && err2 != nil {
+		_write_err285 = thrift.WrapTException(err2)
 	}
-	if _write_err279 != nil {
+	if _write_err285 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err279,
+			WriteError:    _write_err285,
 			EndpointError: err,
 		}
 	}
@@ -20186,7 +20562,7 @@ type masterProcessorDisableTable struct {
 }
 
 func (p *masterProcessorDisableTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err281 thrift.TException
+	var _write_err287 thrift.TException
 	args := MasterDisableTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20247,22 +20623,22 @@ func (p *masterProcessorDisableTable) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc282 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing disableTable: "+err2.Error())
+			_exc288 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing disableTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "disableTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err281 = thrift.WrapTException(err2)
+				_write_err287 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc282.Write(ctx, oprot); _write_err281 == nil && err2 != nil {
-				_write_err281 = thrift.WrapTException(err2)
+			if err2 := _exc288.Write(ctx, oprot); _write_err287 == nil && err2 != nil {
+				_write_err287 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err281 == nil && err2 != nil {
-				_write_err281 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err287 == nil && err2 != nil {
+				_write_err287 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err281 == nil && err2 != nil {
-				_write_err281 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err287 == nil && err2 != nil {
+				_write_err287 = thrift.WrapTException(err2)
 			}
-			if _write_err281 != nil {
+			if _write_err287 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err281,
+					WriteError:    _write_err287,
 					EndpointError: err,
 				}
 			}
@@ -20271,20 +20647,20 @@ func (p *masterProcessorDisableTable) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "disableTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err281 = thrift.WrapTException(err2)
+		_write_err287 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err281 == nil && err2 != nil {
-		_write_err281 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err287 == nil && err2 != nil {
+		_write_err287 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err281 == nil && err2 != nil {
-		_write_err281 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err287 == nil && err2 != nil {
+		_write_err287 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err281 == nil && err2 != nil {
-		_write_err281 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err287 == nil && err2 != nil {
+		_write_err287 = thrift.WrapTException(err2)
 	}
-	if _write_err281 != nil {
+	if _write_err287 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err281,
+			WriteError:    _write_err287,
 			EndpointError: err,
 		}
 	}
@@ -20296,7 +20672,7 @@ type masterProcessorDeleteTable struct {
 }
 
 func (p *masterProcessorDeleteTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err283 thrift.TException
+	var _write_err289 thrift.TException
 	args := MasterDeleteTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20357,22 +20733,22 @@ func (p *masterProcessorDeleteTable) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc284 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteTable: "+err2.Error())
+			_exc290 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err283 = thrift.WrapTException(err2)
+				_write_err289 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc284.Write(ctx, oprot); _write_err283 == nil && err2 != nil {
-				_write_err283 = thrift.WrapTException(err2)
+			if err2 := _exc290.Write(ctx, oprot); _write_err289 == nil && err2 != nil {
+				_write_err289 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err283 == nil && err2 != nil {
-				_write_err283 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err289 == nil && err2 != nil {
+				_write_err289 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err283 == nil && err2 != nil {
-				_write_err283 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err289 == nil && err2 != nil {
+				_write_err289 = thrift.WrapTException(err2)
 			}
-			if _write_err283 != nil {
+			if _write_err289 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err283,
+					WriteError:    _write_err289,
 					EndpointError: err,
 				}
 			}
@@ -20381,20 +20757,20 @@ func (p *masterProcessorDeleteTable) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err283 = thrift.WrapTException(err2)
+		_write_err289 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err283 == nil && err2 != nil {
-		_write_err283 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err289 == nil && err2 != nil {
+		_write_err289 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err283 == nil && err2 != nil {
-		_write_err283 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err289 == nil && err2 != nil {
+		_write_err289 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err283 == nil && err2 != nil {
-		_write_err283 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err289 == nil && err2 != nil {
+		_write_err289 = thrift.WrapTException(err2)
 	}
-	if _write_err283 != nil {
+	if _write_err289 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err283,
+			WriteError:    _write_err289,
 			EndpointError: err,
 		}
 	}
@@ -20406,7 +20782,7 @@ type masterProcessorTruncateTable struct {
 }
 
 func (p *masterProcessorTruncateTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err285 thrift.TException
+	var _write_err291 thrift.TException
 	args := MasterTruncateTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20467,22 +20843,22 @@ func (p *masterProcessorTruncateTable) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc286 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing truncateTable: "+err2.Error())
+			_exc292 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing truncateTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "truncateTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err285 = thrift.WrapTException(err2)
+				_write_err291 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc286.Write(ctx, oprot); _write_err285 == nil && err2 != nil {
-				_write_err285 = thrift.WrapTException(err2)
+			if err2 := _exc292.Write(ctx, oprot); _write_err291 == nil && err2 != nil {
+				_write_err291 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err285 == nil && err2 != nil {
-				_write_err285 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err291 == nil && err2 != nil {
+				_write_err291 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err285 == nil && err2 != nil {
-				_write_err285 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err291 == nil && err2 != nil {
+				_write_err291 = thrift.WrapTException(err2)
 			}
-			if _write_err285 != nil {
+			if _write_err291 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err285,
+					WriteError:    _write_err291,
 					EndpointError: err,
 				}
 			}
@@ -20491,20 +20867,20 @@ func (p *masterProcessorTruncateTable) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "truncateTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err285 = thrift.WrapTException(err2)
+		_write_err291 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err285 == nil && err2 != nil {
-		_write_err285 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err291 == nil && err2 != nil {
+		_write_err291 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err285 == nil && err2 != nil {
-		_write_err285 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err291 == nil && err2 != nil {
+		_write_err291 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err285 == nil && err2 != nil {
-		_write_err285 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err291 == nil && err2 != nil {
+		_write_err291 = thrift.WrapTException(err2)
 	}
-	if _write_err285 != nil {
+	if _write_err291 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err285,
+			WriteError:    _write_err291,
 			EndpointError: err,
 		}
 	}
@@ -20516,7 +20892,7 @@ type masterProcessorAddFamily struct {
 }
 
 func (p *masterProcessorAddFamily) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err287 thrift.TException
+	var _write_err293 thrift.TException
 	args := MasterAddFamilyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20577,22 +20953,22 @@ func (p *masterProcessorAddFamily) Process(ctx context.Context, seqId int32, ipr
 					}
 				}
 			}
-			_exc288 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing addFamily: "+err2.Error())
+			_exc294 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing addFamily: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "addFamily", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err287 = thrift.WrapTException(err2)
+				_write_err293 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc288.Write(ctx, oprot); _write_err287 == nil && err2 != nil {
-				_write_err287 = thrift.WrapTException(err2)
+			if err2 := _exc294.Write(ctx, oprot); _write_err293 == nil && err2 != nil {
+				_write_err293 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err287 == nil && err2 != nil {
-				_write_err287 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err293 == nil && err2 != nil {
+				_write_err293 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err287 == nil && err2 != nil {
-				_write_err287 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err293 == nil && err2 != nil {
+				_write_err293 = thrift.WrapTException(err2)
 			}
-			if _write_err287 != nil {
+			if _write_err293 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err287,
+					WriteError:    _write_err293,
 					EndpointError: err,
 				}
 			}
@@ -20601,20 +20977,20 @@ func (p *masterProcessorAddFamily) Process(ctx context.Context, seqId int32, ipr
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "addFamily", thrift.REPLY, seqId); err2 != nil {
-		_write_err287 = thrift.WrapTException(err2)
+		_write_err293 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err287 == nil && err2 != nil {
-		_write_err287 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err293 == nil && err2 != nil {
+		_write_err293 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err287 == nil && err2 != nil {
-		_write_err287 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err293 == nil && err2 != nil {
+		_write_err293 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err287 == nil && err2 != nil {
-		_write_err287 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err293 == nil && err2 != nil {
+		_write_err293 = thrift.WrapTException(err2)
 	}
-	if _write_err287 != nil {
+	if _write_err293 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err287,
+			WriteError:    _write_err293,
 			EndpointError: err,
 		}
 	}
@@ -20626,7 +21002,7 @@ type masterProcessorModifyFamily struct {
 }
 
 func (p *masterProcessorModifyFamily) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err289 thrift.TException
+	var _write_err295 thrift.TException
 	args := MasterModifyFamilyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20687,22 +21063,22 @@ func (p *masterProcessorModifyFamily) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc290 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyFamily: "+err2.Error())
+			_exc296 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing modifyFamily: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "modifyFamily", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err289 = thrift.WrapTException(err2)
+				_write_err295 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc290.Write(ctx, oprot); _write_err289 == nil && err2 != nil {
-				_write_err289 = thrift.WrapTException(err2)
+			if err2 := _exc296.Write(ctx, oprot); _write_err295 == nil && err2 != nil {
+				_write_err295 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err289 == nil && err2 != nil {
-				_write_err289 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err295 == nil && err2 != nil {
+				_write_err295 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err289 == nil && err2 != nil {
-				_write_err289 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err295 == nil && err2 != nil {
+				_write_err295 = thrift.WrapTException(err2)
 			}
-			if _write_err289 != nil {
+			if _write_err295 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err289,
+					WriteError:    _write_err295,
 					EndpointError: err,
 				}
 			}
@@ -20711,20 +21087,20 @@ func (p *masterProcessorModifyFamily) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "modifyFamily", thrift.REPLY, seqId); err2 != nil {
-		_write_err289 = thrift.WrapTException(err2)
+		_write_err295 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err289 == nil && err2 != nil {
-		_write_err289 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err295 == nil && err2 != nil {
+		_write_err295 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err289 == nil && err2 != nil {
-		_write_err289 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err295 == nil && err2 != nil {
+		_write_err295 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err289 == nil && err2 != nil {
-		_write_err289 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err295 == nil && err2 != nil {
+		_write_err295 = thrift.WrapTException(err2)
 	}
-	if _write_err289 != nil {
+	if _write_err295 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err289,
+			WriteError:    _write_err295,
 			EndpointError: err,
 		}
 	}
@@ -20736,7 +21112,7 @@ type masterProcessorDeleteFamily struct {
 }
 
 func (p *masterProcessorDeleteFamily) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err291 thrift.TException
+	var _write_err297 thrift.TException
 	args := MasterDeleteFamilyArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20797,22 +21173,22 @@ func (p *masterProcessorDeleteFamily) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc292 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteFamily: "+err2.Error())
+			_exc298 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteFamily: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteFamily", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err291 = thrift.WrapTException(err2)
+				_write_err297 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc292.Write(ctx, oprot); _write_err291 == nil && err2 != nil {
-				_write_err291 = thrift.WrapTException(err2)
+			if err2 := _exc298.Write(ctx, oprot); _write_err297 == nil && err2 != nil {
+				_write_err297 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err291 == nil && err2 != nil {
-				_write_err291 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err297 == nil && err2 != nil {
+				_write_err297 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err291 == nil && err2 != nil {
-				_write_err291 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err297 == nil && err2 != nil {
+				_write_err297 = thrift.WrapTException(err2)
 			}
-			if _write_err291 != nil {
+			if _write_err297 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err291,
+					WriteError:    _write_err297,
 					EndpointError: err,
 				}
 			}
@@ -20821,20 +21197,20 @@ func (p *masterProcessorDeleteFamily) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteFamily", thrift.REPLY, seqId); err2 != nil {
-		_write_err291 = thrift.WrapTException(err2)
+		_write_err297 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err291 == nil && err2 != nil {
-		_write_err291 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err297 == nil && err2 != nil {
+		_write_err297 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err291 == nil && err2 != nil {
-		_write_err291 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err297 == nil && err2 != nil {
+		_write_err297 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err291 == nil && err2 != nil {
-		_write_err291 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err297 == nil && err2 != nil {
+		_write_err297 = thrift.WrapTException(err2)
 	}
-	if _write_err291 != nil {
+	if _write_err297 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err291,
+			WriteError:    _write_err297,
 			EndpointError: err,
 		}
 	}
@@ -20846,7 +21222,7 @@ type masterProcessorSplitAt struct {
 }
 
 func (p *masterProcessorSplitAt) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err293 thrift.TException
+	var _write_err299 thrift.TException
 	args := MasterSplitAtArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -20907,22 +21283,22 @@ func (p *masterProcessorSplitAt) Process(ctx context.Context, seqId int32, iprot
 					}
 				}
 			}
-			_exc294 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitAt: "+err2.Error())
+			_exc300 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitAt: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "splitAt", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err293 = thrift.WrapTException(err2)
+				_write_err299 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc294.Write(ctx, oprot); _write_err293 == nil && err2 != nil {
-				_write_err293 = thrift.WrapTException(err2)
+			if err2 := _exc300.Write(ctx, oprot); _write_err299 == nil && err2 != nil {
+				_write_err299 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err293 == nil && err2 != nil {
-				_write_err293 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err299 == nil && err2 != nil {
+				_write_err299 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err293 == nil && err2 != nil {
-				_write_err293 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err299 == nil && err2 != nil {
+				_write_err299 = thrift.WrapTException(err2)
 			}
-			if _write_err293 != nil {
+			if _write_err299 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err293,
+					WriteError:    _write_err299,
 					EndpointError: err,
 				}
 			}
@@ -20931,20 +21307,20 @@ func (p *masterProcessorSplitAt) Process(ctx context.Context, seqId int32, iprot
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "splitAt", thrift.REPLY, seqId); err2 != nil {
-		_write_err293 = thrift.WrapTException(err2)
+		_write_err299 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err293 == nil && err2 != nil {
-		_write_err293 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err299 == nil && err2 != nil {
+		_write_err299 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err293 == nil && err2 != nil {
-		_write_err293 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err299 == nil && err2 != nil {
+		_write_err299 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err293 == nil && err2 != nil {
-		_write_err293 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err299 == nil && err2 != nil {
+		_write_err299 = thrift.WrapTException(err2)
 	}
-	if _write_err293 != nil {
+	if _write_err299 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err293,
+			WriteError:    _write_err299,
 			EndpointError: err,
 		}
 	}
@@ -20956,7 +21332,7 @@ type masterProcessorMergeRegions struct {
 }
 
 func (p *masterProcessorMergeRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err295 thrift.TException
+	var _write_err301 thrift.TException
 	args := MasterMergeRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21017,22 +21393,22 @@ func (p *masterProcessorMergeRegions) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc296 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mergeRegions: "+err2.Error())
+			_exc302 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing mergeRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "mergeRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err295 = thrift.WrapTException(err2)
+				_write_err301 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc296.Write(ctx, oprot); _write_err295 == nil && err2 != nil {
-				_write_err295 = thrift.WrapTException(err2)
+			if err2 := _exc302.Write(ctx, oprot); _write_err301 == nil && err2 != nil {
+				_write_err301 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err295 == nil && err2 != nil {
-				_write_err295 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err301 == nil && err2 != nil {
+				_write_err301 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err295 == nil && err2 != nil {
-				_write_err295 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err301 == nil && err2 != nil {
+				_write_err301 = thrift.WrapTException(err2)
 			}
-			if _write_err295 != nil {
+			if _write_err301 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err295,
+					WriteError:    _write_err301,
 					EndpointError: err,
 				}
 			}
@@ -21041,20 +21417,20 @@ func (p *masterProcessorMergeRegions) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "mergeRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err295 = thrift.WrapTException(err2)
+		_write_err301 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err295 == nil && err2 != nil {
-		_write_err295 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err301 == nil && err2 != nil {
+		_write_err301 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err295 == nil && err2 != nil {
-		_write_err295 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err301 == nil && err2 != nil {
+		_write_err301 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err295 == nil && err2 != nil {
-		_write_err295 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err301 == nil && err2 != nil {
+		_write_err301 = thrift.WrapTException(err2)
 	}
-	if _write_err295 != nil {
+	if _write_err301 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err295,
+			WriteError:    _write_err301,
 			EndpointError: err,
 		}
 	}
@@ -21066,7 +21442,7 @@ type masterProcessorTakeSnapshot struct {
 }
 
 func (p *masterProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err297 thrift.TException
+	var _write_err303 thrift.TException
 	args := MasterTakeSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21106,7 +21482,7 @@ func (p *masterProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, 
 	}
 
 	result := MasterTakeSnapshotResult{}
-	if err2 := p.handler.TakeSnapshot(ctx, args.Nonce, args.Table, args.Snapshot); err2 != nil {
+	if err2 := p.handler.TakeSnapshot(ctx, args.Nonce, args.Table, args.Snapshot, args.Creator); err2 != nil {
 		tickerCancel()
 		err = thrift.WrapTException(err2)
 		switch v := err2.(type) {
@@ -21127,22 +21503,22 @@ func (p *masterProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc298 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing takeSnapshot: "+err2.Error())
+			_exc304 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing takeSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "takeSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err297 = thrift.WrapTException(err2)
+				_write_err303 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc298.Write(ctx, oprot); _write_err297 == nil && err2 != nil {
-				_write_err297 = thrift.WrapTException(err2)
+			if err2 := _exc304.Write(ctx, oprot); _write_err303 == nil && err2 != nil {
+				_write_err303 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err297 == nil && err2 != nil {
-				_write_err297 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err303 == nil && err2 != nil {
+				_write_err303 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err297 == nil && err2 != nil {
-				_write_err297 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err303 == nil && err2 != nil {
+				_write_err303 = thrift.WrapTException(err2)
 			}
-			if _write_err297 != nil {
+			if _write_err303 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err297,
+					WriteError:    _write_err303,
 					EndpointError: err,
 				}
 			}
@@ -21151,20 +21527,20 @@ func (p *masterProcessorTakeSnapshot) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "takeSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err297 = thrift.WrapTException(err2)
+		_write_err303 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err297 == nil && err2 != nil {
-		_write_err297 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err303 == nil && err2 != nil {
+		_write_err303 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err297 == nil && err2 != nil {
-		_write_err297 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err303 == nil && err2 != nil {
+		_write_err303 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err297 == nil && err2 != nil {
-		_write_err297 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err303 == nil && err2 != nil {
+		_write_err303 = thrift.WrapTException(err2)
 	}
-	if _write_err297 != nil {
+	if _write_err303 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err297,
+			WriteError:    _write_err303,
 			EndpointError: err,
 		}
 	}
@@ -21176,7 +21552,7 @@ type masterProcessorCloneSnapshot struct {
 }
 
 func (p *masterProcessorCloneSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err299 thrift.TException
+	var _write_err305 thrift.TException
 	args := MasterCloneSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21216,7 +21592,7 @@ func (p *masterProcessorCloneSnapshot) Process(ctx context.Context, seqId int32,
 	}
 
 	result := MasterCloneSnapshotResult{}
-	if err2 := p.handler.CloneSnapshot(ctx, args.Nonce, args.Snapshot, args.Table); err2 != nil {
+	if err2 := p.handler.CloneSnapshot(ctx, args.Nonce, args.Snapshot, args.Table, args.Creator); err2 != nil {
 		tickerCancel()
 		err = thrift.WrapTException(err2)
 		switch v := err2.(type) {
@@ -21237,22 +21613,22 @@ func (p *masterProcessorCloneSnapshot) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc300 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing cloneSnapshot: "+err2.Error())
+			_exc306 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing cloneSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "cloneSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err299 = thrift.WrapTException(err2)
+				_write_err305 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc300.Write(ctx, oprot); _write_err299 == nil && err2 != nil {
-				_write_err299 = thrift.WrapTException(err2)
+			if err2 := _exc306.Write(ctx, oprot); _write_err305 == nil && err2 != nil {
+				_write_err305 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err299 == nil && err2 != nil {
-				_write_err299 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err305 == nil && err2 != nil {
+				_write_err305 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err299 == nil && err2 != nil {
-				_write_err299 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err305 == nil && err2 != nil {
+				_write_err305 = thrift.WrapTException(err2)
 			}
-			if _write_err299 != nil {
+			if _write_err305 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err299,
+					WriteError:    _write_err305,
 					EndpointError: err,
 				}
 			}
@@ -21261,20 +21637,20 @@ func (p *masterProcessorCloneSnapshot) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "cloneSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err299 = thrift.WrapTException(err2)
+		_write_err305 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err299 == nil && err2 != nil {
-		_write_err299 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err305 == nil && err2 != nil {
+		_write_err305 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err299 == nil && err2 != nil {
-		_write_err299 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err305 == nil && err2 != nil {
+		_write_err305 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err299 == nil && err2 != nil {
-		_write_err299 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err305 == nil && err2 != nil {
+		_write_err305 = thrift.WrapTException(err2)
 	}
-	if _write_err299 != nil {
+	if _write_err305 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err299,
+			WriteError:    _write_err305,
 			EndpointError: err,
 		}
 	}
@@ -21286,7 +21662,7 @@ type masterProcessorRestoreSnapshot struct {
 }
 
 func (p *masterProcessorRestoreSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err301 thrift.TException
+	var _write_err307 thrift.TException
 	args := MasterRestoreSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21326,7 +21702,7 @@ func (p *masterProcessorRestoreSnapshot) Process(ctx context.Context, seqId int3
 	}
 
 	result := MasterRestoreSnapshotResult{}
-	if err2 := p.handler.RestoreSnapshot(ctx, args.Nonce, args.Snapshot); err2 != nil {
+	if err2 := p.handler.RestoreSnapshot(ctx, args.Nonce, args.Snapshot, args.Creator); err2 != nil {
 		tickerCancel()
 		err = thrift.WrapTException(err2)
 		switch v := err2.(type) {
@@ -21347,22 +21723,22 @@ func (p *masterProcessorRestoreSnapshot) Process(ctx context.Context, seqId int3
 					}
 				}
 			}
-			_exc302 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreSnapshot: "+err2.Error())
+			_exc308 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "restoreSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err301 = thrift.WrapTException(err2)
+				_write_err307 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc302.Write(ctx, oprot); _write_err301 == nil && err2 != nil {
-				_write_err301 = thrift.WrapTException(err2)
+			if err2 := _exc308.Write(ctx, oprot); _write_err307 == nil && err2 != nil {
+				_write_err307 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err301 == nil && err2 != nil {
-				_write_err301 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err307 == nil && err2 != nil {
+				_write_err307 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err301 == nil && err2 != nil {
-				_write_err301 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err307 == nil && err2 != nil {
+				_write_err307 = thrift.WrapTException(err2)
 			}
-			if _write_err301 != nil {
+			if _write_err307 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err301,
+					WriteError:    _write_err307,
 					EndpointError: err,
 				}
 			}
@@ -21371,20 +21747,20 @@ func (p *masterProcessorRestoreSnapshot) Process(ctx context.Context, seqId int3
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "restoreSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err301 = thrift.WrapTException(err2)
+		_write_err307 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err301 == nil && err2 != nil {
-		_write_err301 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err307 == nil && err2 != nil {
+		_write_err307 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err301 == nil && err2 != nil {
-		_write_err301 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err307 == nil && err2 != nil {
+		_write_err307 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err301 == nil && err2 != nil {
-		_write_err301 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err307 == nil && err2 != nil {
+		_write_err307 = thrift.WrapTException(err2)
 	}
-	if _write_err301 != nil {
+	if _write_err307 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err301,
+			WriteError:    _write_err307,
 			EndpointError: err,
 		}
 	}
@@ -21396,7 +21772,7 @@ type masterProcessorDeleteSnapshot struct {
 }
 
 func (p *masterProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err303 thrift.TException
+	var _write_err309 thrift.TException
 	args := MasterDeleteSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21457,22 +21833,22 @@ func (p *masterProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc304 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteSnapshot: "+err2.Error())
+			_exc310 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing deleteSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "deleteSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err303 = thrift.WrapTException(err2)
+				_write_err309 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc304.Write(ctx, oprot); _write_err303 == nil && err2 != nil {
-				_write_err303 = thrift.WrapTException(err2)
+			if err2 := _exc310.Write(ctx, oprot); _write_err309 == nil && err2 != nil {
+				_write_err309 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err303 == nil && err2 != nil {
-				_write_err303 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err309 == nil && err2 != nil {
+				_write_err309 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err303 == nil && err2 != nil {
-				_write_err303 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err309 == nil && err2 != nil {
+				_write_err309 = thrift.WrapTException(err2)
 			}
-			if _write_err303 != nil {
+			if _write_err309 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err303,
+					WriteError:    _write_err309,
 					EndpointError: err,
 				}
 			}
@@ -21481,20 +21857,244 @@ func (p *masterProcessorDeleteSnapshot) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "deleteSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err303 = thrift.WrapTException(err2)
+		_write_err309 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err303 == nil && err2 != nil {
-		_write_err303 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err309 == nil && err2 != nil {
+		_write_err309 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err303 == nil && err2 != nil {
-		_write_err303 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err309 == nil && err2 != nil {
+		_write_err309 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err303 == nil && err2 != nil {
-		_write_err303 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err309 == nil && err2 != nil {
+		_write_err309 = thrift.WrapTException(err2)
 	}
-	if _write_err303 != nil {
+	if _write_err309 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err303,
+			WriteError:    _write_err309,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type masterProcessorAddGrant struct {
+	handler Master
+}
+
+func (p *masterProcessorAddGrant) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err311 thrift.TException
+	args := MasterAddGrantArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "addGrant", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := MasterAddGrantResult{}
+	if retval, err2 := p.handler.AddGrant(ctx, args.Nonce, args.Grant); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *Failure:
+			result.Failure = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc312 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing addGrant: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "addGrant", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err311 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc312.Write(ctx, oprot); _write_err311 == nil && err2 != nil {
+				_write_err311 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err311 == nil && err2 != nil {
+				_write_err311 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err311 == nil && err2 != nil {
+				_write_err311 = thrift.WrapTException(err2)
+			}
+			if _write_err311 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err311,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "addGrant", thrift.REPLY, seqId); err2 != nil {
+		_write_err311 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err311 == nil && err2 != nil {
+		_write_err311 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err311 == nil && err2 != nil {
+		_write_err311 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err311 == nil && err2 != nil {
+		_write_err311 = thrift.WrapTException(err2)
+	}
+	if _write_err311 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err311,
+			EndpointError: err,
+		}
+	}
+	return true, err
+}
+
+type masterProcessorRemoveGrant struct {
+	handler Master
+}
+
+func (p *masterProcessorRemoveGrant) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
+	var _write_err313 thrift.TException
+	args := MasterRemoveGrantArgs{}
+	if err2 := args.Read(ctx, iprot); err2 != nil {
+		iprot.ReadMessageEnd(ctx)
+		x := thrift.NewTApplicationException(thrift.PROTOCOL_ERROR, err2.Error())
+		oprot.WriteMessageBegin(ctx, "removeGrant", thrift.EXCEPTION, seqId)
+		x.Write(ctx, oprot)
+		oprot.WriteMessageEnd(ctx)
+		oprot.Flush(ctx)
+		return false, thrift.WrapTException(err2)
+	}
+	iprot.ReadMessageEnd(ctx)
+
+	tickerCancel := func() {}
+	// Start a goroutine to do server side connectivity check.
+	if thrift.ServerConnectivityCheckInterval > 0 {
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		var tickerCtx context.Context
+		tickerCtx, tickerCancel = context.WithCancel(context.Background())
+		defer tickerCancel()
+		go func(ctx context.Context, cancel context.CancelCauseFunc) {
+			ticker := time.NewTicker(thrift.ServerConnectivityCheckInterval)
+			defer ticker.Stop()
+			for {
+				select {
+				case <-ctx.Done():
+					return
+				case <-ticker.C:
+					if !iprot.Transport().IsOpen() {
+						cancel(thrift.ErrAbandonRequest)
+						return
+					}
+				}
+			}
+		}(tickerCtx, cancel)
+	}
+
+	result := MasterRemoveGrantResult{}
+	if retval, err2 := p.handler.RemoveGrant(ctx, args.Nonce, args.Grant); err2 != nil {
+		tickerCancel()
+		err = thrift.WrapTException(err2)
+		switch v := err2.(type) {
+		case *Failure:
+			result.Failure = v
+		default:
+			if errors.Is(err2, thrift.ErrAbandonRequest) {
+				return false, &thrift.ProcessorError{
+					WriteError:    thrift.WrapTException(err2),
+					EndpointError: err,
+				}
+			}
+			if errors.Is(err2, context.Canceled) {
+				if err3 := context.Cause(ctx); errors.Is(err3, thrift.ErrAbandonRequest) {
+					return false, &thrift.ProcessorError{
+						WriteError:    thrift.WrapTException(err3),
+						EndpointError: err,
+					}
+				}
+			}
+			_exc314 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing removeGrant: "+err2.Error())
+			if err2 := oprot.WriteMessageBegin(ctx, "removeGrant", thrift.EXCEPTION, seqId); err2 != nil {
+				_write_err313 = thrift.WrapTException(err2)
+			}
+			if err2 := _exc314.Write(ctx, oprot); _write_err313 == nil && err2 != nil {
+				_write_err313 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err313 == nil && err2 != nil {
+				_write_err313 = thrift.WrapTException(err2)
+			}
+			if err2 := oprot.Flush(ctx); _write_err313 == nil && err2 != nil {
+				_write_err313 = thrift.WrapTException(err2)
+			}
+			if _write_err313 != nil {
+				return false, &thrift.ProcessorError{
+					WriteError:    _write_err313,
+					EndpointError: err,
+				}
+			}
+			return true, err
+		}
+	} else {
+		result.Success = &retval
+	}
+	tickerCancel()
+	if err2 := oprot.WriteMessageBegin(ctx, "removeGrant", thrift.REPLY, seqId); err2 != nil {
+		_write_err313 = thrift.WrapTException(err2)
+	}
+	if err2 := result.Write(ctx, oprot); _write_err313 == nil && err2 != nil {
+		_write_err313 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err313 == nil && err2 != nil {
+		_write_err313 = thrift.WrapTException(err2)
+	}
+	if err2 := oprot.Flush(ctx); _write_err313 == nil && err2 != nil {
+		_write_err313 = thrift.WrapTException(err2)
+	}
+	if _write_err313 != nil {
+		return false, &thrift.ProcessorError{
+			WriteError:    _write_err313,
 			EndpointError: err,
 		}
 	}
@@ -21506,7 +22106,7 @@ type masterProcessorMeasureRegions struct {
 }
 
 func (p *masterProcessorMeasureRegions) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err305 thrift.TException
+	var _write_err315 thrift.TException
 	args := MasterMeasureRegionsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21567,22 +22167,22 @@ func (p *masterProcessorMeasureRegions) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc306 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing measureRegions: "+err2.Error())
+			_exc316 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing measureRegions: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "measureRegions", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err305 = thrift.WrapTException(err2)
+				_write_err315 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc306.Write(ctx, oprot); _write_err305 == nil && err2 != nil {
-				_write_err305 = thrift.WrapTException(err2)
+			if err2 := _exc316.Write(ctx, oprot); _write_err315 == nil && err2 != nil {
+				_write_err315 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err305 == nil && err2 != nil {
-				_write_err305 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err315 == nil && err2 != nil {
+				_write_err315 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err305 == nil && err2 != nil {
-				_write_err305 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err315 == nil && err2 != nil {
+				_write_err315 = thrift.WrapTException(err2)
 			}
-			if _write_err305 != nil {
+			if _write_err315 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err305,
+					WriteError:    _write_err315,
 					EndpointError: err,
 				}
 			}
@@ -21593,20 +22193,20 @@ func (p *masterProcessorMeasureRegions) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "measureRegions", thrift.REPLY, seqId); err2 != nil {
-		_write_err305 = thrift.WrapTException(err2)
+		_write_err315 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err305 == nil && err2 != nil {
-		_write_err305 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err315 == nil && err2 != nil {
+		_write_err315 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err305 == nil && err2 != nil {
-		_write_err305 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err315 == nil && err2 != nil {
+		_write_err315 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err305 == nil && err2 != nil {
-		_write_err305 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err315 == nil && err2 != nil {
+		_write_err315 = thrift.WrapTException(err2)
 	}
-	if _write_err305 != nil {
+	if _write_err315 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err305,
+			WriteError:    _write_err315,
 			EndpointError: err,
 		}
 	}
@@ -21618,7 +22218,7 @@ type masterProcessorSweepTable struct {
 }
 
 func (p *masterProcessorSweepTable) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err307 thrift.TException
+	var _write_err317 thrift.TException
 	args := MasterSweepTableArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21679,22 +22279,22 @@ func (p *masterProcessorSweepTable) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc308 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing sweepTable: "+err2.Error())
+			_exc318 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing sweepTable: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "sweepTable", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err307 = thrift.WrapTException(err2)
+				_write_err317 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc308.Write(ctx, oprot); _write_err307 == nil && err2 != nil {
-				_write_err307 = thrift.WrapTException(err2)
+			if err2 := _exc318.Write(ctx, oprot); _write_err317 == nil && err2 != nil {
+				_write_err317 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err307 == nil && err2 != nil {
-				_write_err307 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err317 == nil && err2 != nil {
+				_write_err317 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err307 == nil && err2 != nil {
-				_write_err307 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err317 == nil && err2 != nil {
+				_write_err317 = thrift.WrapTException(err2)
 			}
-			if _write_err307 != nil {
+			if _write_err317 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err307,
+					WriteError:    _write_err317,
 					EndpointError: err,
 				}
 			}
@@ -21703,20 +22303,20 @@ func (p *masterProcessorSweepTable) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "sweepTable", thrift.REPLY, seqId); err2 != nil {
-		_write_err307 = thrift.WrapTException(err2)
+		_write_err317 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err307 == nil && err2 != nil {
-		_write_err307 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err317 == nil && err2 != nil {
+		_write_err317 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err307 == nil && err2 != nil {
-		_write_err307 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err317 == nil && err2 != nil {
+		_write_err317 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err307 == nil && err2 != nil {
-		_write_err307 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err317 == nil && err2 != nil {
+		_write_err317 = thrift.WrapTException(err2)
 	}
-	if _write_err307 != nil {
+	if _write_err317 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err307,
+			WriteError:    _write_err317,
 			EndpointError: err,
 		}
 	}
@@ -21728,7 +22328,7 @@ type masterProcessorMoveRegion struct {
 }
 
 func (p *masterProcessorMoveRegion) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err309 thrift.TException
+	var _write_err319 thrift.TException
 	args := MasterMoveRegionArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21789,22 +22389,22 @@ func (p *masterProcessorMoveRegion) Process(ctx context.Context, seqId int32, ip
 					}
 				}
 			}
-			_exc310 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing moveRegion: "+err2.Error())
+			_exc320 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing moveRegion: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "moveRegion", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err309 = thrift.WrapTException(err2)
+				_write_err319 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc310.Write(ctx, oprot); _write_err309 == nil && err2 != nil {
-				_write_err309 = thrift.WrapTException(err2)
+			if err2 := _exc320.Write(ctx, oprot); _write_err319 == nil && err2 != nil {
+				_write_err319 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err309 == nil && err2 != nil {
-				_write_err309 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err319 == nil && err2 != nil {
+				_write_err319 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err309 == nil && err2 != nil {
-				_write_err309 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err319 == nil && err2 != nil {
+				_write_err319 = thrift.WrapTException(err2)
 			}
-			if _write_err309 != nil {
+			if _write_err319 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err309,
+					WriteError:    _write_err319,
 					EndpointError: err,
 				}
 			}
@@ -21813,20 +22413,20 @@ func (p *masterProcessorMoveRegion) Process(ctx context.Context, seqId int32, ip
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "moveRegion", thrift.REPLY, seqId); err2 != nil {
-		_write_err309 = thrift.WrapTException(err2)
+		_write_err319 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err309 == nil && err2 != nil {
-		_write_err309 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err319 == nil && err2 != nil {
+		_write_err319 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err309 == nil && err2 != nil {
-		_write_err309 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err319 == nil && err2 != nil {
+		_write_err319 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err309 == nil && err2 != nil {
-		_write_err309 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err319 == nil && err2 != nil {
+		_write_err319 = thrift.WrapTException(err2)
 	}
-	if _write_err309 != nil {
+	if _write_err319 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err309,
+			WriteError:    _write_err319,
 			EndpointError: err,
 		}
 	}
@@ -21838,7 +22438,7 @@ type masterProcessorBalanceShards struct {
 }
 
 func (p *masterProcessorBalanceShards) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err311 thrift.TException
+	var _write_err321 thrift.TException
 	args := MasterBalanceShardsArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -21899,22 +22499,22 @@ func (p *masterProcessorBalanceShards) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc312 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing balanceShards: "+err2.Error())
+			_exc322 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing balanceShards: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "balanceShards", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err311 = thrift.WrapTException(err2)
+				_write_err321 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc312.Write(ctx, oprot); _write_err311 == nil && err2 != nil {
-				_write_err311 = thrift.WrapTException(err2)
+			if err2 := _exc322.Write(ctx, oprot); _write_err321 == nil && err2 != nil {
+				_write_err321 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err311 == nil && err2 != nil {
-				_write_err311 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err321 == nil && err2 != nil {
+				_write_err321 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err311 == nil && err2 != nil {
-				_write_err311 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err321 == nil && err2 != nil {
+				_write_err321 = thrift.WrapTException(err2)
 			}
-			if _write_err311 != nil {
+			if _write_err321 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err311,
+					WriteError:    _write_err321,
 					EndpointError: err,
 				}
 			}
@@ -21925,20 +22525,20 @@ func (p *masterProcessorBalanceShards) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "balanceShards", thrift.REPLY, seqId); err2 != nil {
-		_write_err311 = thrift.WrapTException(err2)
+		_write_err321 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err311 == nil && err2 != nil {
-		_write_err311 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err321 == nil && err2 != nil {
+		_write_err321 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err311 == nil && err2 != nil {
-		_write_err311 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err321 == nil && err2 != nil {
+		_write_err321 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err311 == nil && err2 != nil {
-		_write_err311 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err321 == nil && err2 != nil {
+		_write_err321 = thrift.WrapTException(err2)
 	}
-	if _write_err311 != nil {
+	if _write_err321 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err311,
+			WriteError:    _write_err321,
 			EndpointError: err,
 		}
 	}
@@ -21950,7 +22550,7 @@ type masterProcessorDrainServer struct {
 }
 
 func (p *masterProcessorDrainServer) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err313 thrift.TException
+	var _write_err323 thrift.TException
 	args := MasterDrainServerArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -22011,22 +22611,22 @@ func (p *masterProcessorDrainServer) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc314 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing drainServer: "+err2.Error())
+			_exc324 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing drainServer: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "drainServer", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err313 = thrift.WrapTException(err2)
+				_write_err323 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc314.Write(ctx, oprot); _write_err313 == nil && err2 != nil {
-				_write_err313 = thrift.WrapTException(err2)
+			if err2 := _exc324.Write(ctx, oprot); _write_err323 == nil && err2 != nil {
+				_write_err323 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err313 == nil && err2 != nil {
-				_write_err313 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err323 == nil && err2 != nil {
+				_write_err323 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err313 == nil && err2 != nil {
-				_write_err313 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err323 == nil && err2 != nil {
+				_write_err323 = thrift.WrapTException(err2)
 			}
-			if _write_err313 != nil {
+			if _write_err323 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err313,
+					WriteError:    _write_err323,
 					EndpointError: err,
 				}
 			}
@@ -22035,20 +22635,20 @@ func (p *masterProcessorDrainServer) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "drainServer", thrift.REPLY, seqId); err2 != nil {
-		_write_err313 = thrift.WrapTException(err2)
+		_write_err323 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err313 == nil && err2 != nil {
-		_write_err313 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err323 == nil && err2 != nil {
+		_write_err323 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err313 == nil && err2 != nil {
-		_write_err313 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err323 == nil && err2 != nil {
+		_write_err323 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err313 == nil && err2 != nil {
-		_write_err313 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err323 == nil && err2 != nil {
+		_write_err323 = thrift.WrapTException(err2)
 	}
-	if _write_err313 != nil {
+	if _write_err323 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err313,
+			WriteError:    _write_err323,
 			EndpointError: err,
 		}
 	}
@@ -22060,7 +22660,7 @@ type masterProcessorSplitInHalf struct {
 }
 
 func (p *masterProcessorSplitInHalf) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err315 thrift.TException
+	var _write_err325 thrift.TException
 	args := MasterSplitInHalfArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -22121,22 +22721,22 @@ func (p *masterProcessorSplitInHalf) Process(ctx context.Context, seqId int32, i
 					}
 				}
 			}
-			_exc316 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitInHalf: "+err2.Error())
+			_exc326 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing splitInHalf: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "splitInHalf", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err315 = thrift.WrapTException(err2)
+				_write_err325 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc316.Write(ctx, oprot); _write_err315 == nil && err2 != nil {
-				_write_err315 = thrift.WrapTException(err2)
+			if err2 := _exc326.Write(ctx, oprot); _write_err325 == nil && err2 != nil {
+				_write_err325 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err315 == nil && err2 != nil {
-				_write_err315 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err325 == nil && err2 != nil {
+				_write_err325 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err315 == nil && err2 != nil {
-				_write_err315 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err325 == nil && err2 != nil {
+				_write_err325 = thrift.WrapTException(err2)
 			}
-			if _write_err315 != nil {
+			if _write_err325 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err315,
+					WriteError:    _write_err325,
 					EndpointError: err,
 				}
 			}
@@ -22147,20 +22747,20 @@ func (p *masterProcessorSplitInHalf) Process(ctx context.Context, seqId int32, i
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "splitInHalf", thrift.REPLY, seqId); err2 != nil {
-		_write_err315 = thrift.WrapTException(err2)
+		_write_err325 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err315 == nil && err2 != nil {
-		_write_err315 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err325 == nil && err2 != nil {
+		_write_err325 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err315 == nil && err2 != nil {
-		_write_err315 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err325 == nil && err2 != nil {
+		_write_err325 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err315 == nil && err2 != nil {
-		_write_err315 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err325 == nil && err2 != nil {
+		_write_err325 = thrift.WrapTException(err2)
 	}
-	if _write_err315 != nil {
+	if _write_err325 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err315,
+			WriteError:    _write_err325,
 			EndpointError: err,
 		}
 	}
@@ -22172,7 +22772,7 @@ type masterProcessorBackupTables struct {
 }
 
 func (p *masterProcessorBackupTables) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err317 thrift.TException
+	var _write_err327 thrift.TException
 	args := MasterBackupTablesArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -22233,22 +22833,22 @@ func (p *masterProcessorBackupTables) Process(ctx context.Context, seqId int32, 
 					}
 				}
 			}
-			_exc318 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupTables: "+err2.Error())
+			_exc328 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupTables: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "backupTables", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err317 = thrift.WrapTException(err2)
+				_write_err327 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc318.Write(ctx, oprot); _write_err317 == nil && err2 != nil {
-				_write_err317 = thrift.WrapTException(err2)
+			if err2 := _exc328.Write(ctx, oprot); _write_err327 == nil && err2 != nil {
+				_write_err327 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err317 == nil && err2 != nil {
-				_write_err317 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err327 == nil && err2 != nil {
+				_write_err327 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err317 == nil && err2 != nil {
-				_write_err317 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err327 == nil && err2 != nil {
+				_write_err327 = thrift.WrapTException(err2)
 			}
-			if _write_err317 != nil {
+			if _write_err327 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err317,
+					WriteError:    _write_err327,
 					EndpointError: err,
 				}
 			}
@@ -22259,20 +22859,20 @@ func (p *masterProcessorBackupTables) Process(ctx context.Context, seqId int32, 
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "backupTables", thrift.REPLY, seqId); err2 != nil {
-		_write_err317 = thrift.WrapTException(err2)
+		_write_err327 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err317 == nil && err2 != nil {
-		_write_err317 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err327 == nil && err2 != nil {
+		_write_err327 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err317 == nil && err2 != nil {
-		_write_err317 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err327 == nil && err2 != nil {
+		_write_err327 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err317 == nil && err2 != nil {
-		_write_err317 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err327 == nil && err2 != nil {
+		_write_err327 = thrift.WrapTException(err2)
 	}
-	if _write_err317 != nil {
+	if _write_err327 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err317,
+			WriteError:    _write_err327,
 			EndpointError: err,
 		}
 	}
@@ -22284,7 +22884,7 @@ type masterProcessorBackupSnapshot struct {
 }
 
 func (p *masterProcessorBackupSnapshot) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err319 thrift.TException
+	var _write_err329 thrift.TException
 	args := MasterBackupSnapshotArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -22345,22 +22945,22 @@ func (p *masterProcessorBackupSnapshot) Process(ctx context.Context, seqId int32
 					}
 				}
 			}
-			_exc320 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupSnapshot: "+err2.Error())
+			_exc330 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing backupSnapshot: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "backupSnapshot", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err319 = thrift.WrapTException(err2)
+				_write_err329 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc320.Write(ctx, oprot); _write_err319 == nil && err2 != nil {
-				_write_err319 = thrift.WrapTException(err2)
+			if err2 := _exc330.Write(ctx, oprot); _write_err329 == nil && err2 != nil {
+				_write_err329 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err319 == nil && err2 != nil {
-				_write_err319 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err329 == nil && err2 != nil {
+				_write_err329 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err319 == nil && err2 != nil {
-				_write_err319 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err329 == nil && err2 != nil {
+				_write_err329 = thrift.WrapTException(err2)
 			}
-			if _write_err319 != nil {
+			if _write_err329 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err319,
+					WriteError:    _write_err329,
 					EndpointError: err,
 				}
 			}
@@ -22371,20 +22971,20 @@ func (p *masterProcessorBackupSnapshot) Process(ctx context.Context, seqId int32
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "backupSnapshot", thrift.REPLY, seqId); err2 != nil {
-		_write_err319 = thrift.WrapTException(err2)
+		_write_err329 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err319 == nil && err2 != nil {
-		_write_err319 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err329 == nil && err2 != nil {
+		_write_err329 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err319 == nil && err2 != nil {
-		_write_err319 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err329 == nil && err2 != nil {
+		_write_err329 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err319 == nil && err2 != nil {
-		_write_err319 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err329 == nil && err2 != nil {
+		_write_err329 = thrift.WrapTException(err2)
 	}
-	if _write_err319 != nil {
+	if _write_err329 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err319,
+			WriteError:    _write_err329,
 			EndpointError: err,
 		}
 	}
@@ -22396,7 +22996,7 @@ type masterProcessorRestoreBackup struct {
 }
 
 func (p *masterProcessorRestoreBackup) Process(ctx context.Context, seqId int32, iprot, oprot thrift.TProtocol) (success bool, err thrift.TException) {
-	var _write_err321 thrift.TException
+	var _write_err331 thrift.TException
 	args := MasterRestoreBackupArgs{}
 	if err2 := args.Read(ctx, iprot); err2 != nil {
 		iprot.ReadMessageEnd(ctx)
@@ -22436,7 +23036,7 @@ func (p *masterProcessorRestoreBackup) Process(ctx context.Context, seqId int32,
 	}
 
 	result := MasterRestoreBackupResult{}
-	if retval, err2 := p.handler.RestoreBackup(ctx, args.Path, args.Tables); err2 != nil {
+	if retval, err2 := p.handler.RestoreBackup(ctx, args.Path, args.Tables, args.Creator); err2 != nil {
 		tickerCancel()
 		err = thrift.WrapTException(err2)
 		switch v := err2.(type) {
@@ -22457,22 +23057,22 @@ func (p *masterProcessorRestoreBackup) Process(ctx context.Context, seqId int32,
 					}
 				}
 			}
-			_exc322 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreBackup: "+err2.Error())
+			_exc332 := thrift.NewTApplicationException(thrift.INTERNAL_ERROR, "Internal error processing restoreBackup: "+err2.Error())
 			if err2 := oprot.WriteMessageBegin(ctx, "restoreBackup", thrift.EXCEPTION, seqId); err2 != nil {
-				_write_err321 = thrift.WrapTException(err2)
+				_write_err331 = thrift.WrapTException(err2)
 			}
-			if err2 := _exc322.Write(ctx, oprot); _write_err321 == nil && err2 != nil {
-				_write_err321 = thrift.WrapTException(err2)
+			if err2 := _exc332.Write(ctx, oprot); _write_err331 == nil && err2 != nil {
+				_write_err331 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.WriteMessageEnd(ctx); _write_err321 == nil && err2 != nil {
-				_write_err321 = thrift.WrapTException(err2)
+			if err2 := oprot.WriteMessageEnd(ctx); _write_err331 == nil && err2 != nil {
+				_write_err331 = thrift.WrapTException(err2)
 			}
-			if err2 := oprot.Flush(ctx); _write_err321 == nil && err2 != nil {
-				_write_err321 = thrift.WrapTException(err2)
+			if err2 := oprot.Flush(ctx); _write_err331 == nil && err2 != nil {
+				_write_err331 = thrift.WrapTException(err2)
 			}
-			if _write_err321 != nil {
+			if _write_err331 != nil {
 				return false, &thrift.ProcessorError{
-					WriteError:    _write_err321,
+					WriteError:    _write_err331,
 					EndpointError: err,
 				}
 			}
@@ -22483,20 +23083,20 @@ func (p *masterProcessorRestoreBackup) Process(ctx context.Context, seqId int32,
 	}
 	tickerCancel()
 	if err2 := oprot.WriteMessageBegin(ctx, "restoreBackup", thrift.REPLY, seqId); err2 != nil {
-		_write_err321 = thrift.WrapTException(err2)
+		_write_err331 = thrift.WrapTException(err2)
 	}
-	if err2 := result.Write(ctx, oprot); _write_err321 == nil && err2 != nil {
-		_write_err321 = thrift.WrapTException(err2)
+	if err2 := result.Write(ctx, oprot); _write_err331 == nil && err2 != nil {
+		_write_err331 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.WriteMessageEnd(ctx); _write_err321 == nil && err2 != nil {
-		_write_err321 = thrift.WrapTException(err2)
+	if err2 := oprot.WriteMessageEnd(ctx); _write_err331 == nil && err2 != nil {
+		_write_err331 = thrift.WrapTException(err2)
 	}
-	if err2 := oprot.Flush(ctx); _write_err321 == nil && err2 != nil {
-		_write_err321 = thrift.WrapTException(err2)
+	if err2 := oprot.Flush(ctx); _write_err331 == nil && err2 != nil {
+		_write_err331 = thrift.WrapTException(err2)
 	}
-	if _write_err321 != nil {
+	if _write_err331 != nil {
 		return false, &thrift.ProcessorError{
-			WriteError:    _write_err321,
+			WriteError:    _write_err331,
 			EndpointError: err,
 		}
 	}
@@ -22616,19 +23216,19 @@ func (p *MasterCreateNamespaceArgs) ReadField3(ctx context.Context, iprot thrift
 	tMap := make(map[string]string, size)
 	p.Configuration = tMap
 	for i := 0; i < size; i++ {
-		var _key323 string
+		var _key333 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key323 = v
+			_key333 = v
 		}
-		var _val324 string
+		var _val334 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val324 = v
+			_val334 = v
 		}
-		p.Configuration[_key323] = _val324
+		p.Configuration[_key333] = _val334
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -22964,19 +23564,19 @@ func (p *MasterModifyNamespaceArgs) ReadField3(ctx context.Context, iprot thrift
 	tMap := make(map[string]string, size)
 	p.Configuration = tMap
 	for i := 0; i < size; i++ {
-		var _key325 string
+		var _key335 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_key325 = v
+			_key335 = v
 		}
-		var _val326 string
+		var _val336 string
 		if v, err := iprot.ReadString(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_val326 = v
+			_val336 = v
 		}
-		p.Configuration[_key325] = _val326
+		p.Configuration[_key335] = _val336
 	}
 	if err := iprot.ReadMapEnd(ctx); err != nil {
 		return thrift.PrependError("error reading map end: ", err)
@@ -23482,10 +24082,12 @@ var _ slog.LogValuer = (*MasterDeleteNamespaceResult)(nil)
 //   - Nonce
 //   - Schema
 //   - SplitKeys
+//   - Creator
 type MasterCreateTableArgs struct {
 	Nonce     int64    `thrift:"nonce,1" db:"nonce" json:"nonce"`
 	Schema    *Schema  `thrift:"schema,2" db:"schema" json:"schema"`
 	SplitKeys [][]byte `thrift:"splitKeys,3" db:"splitKeys" json:"splitKeys"`
+	Creator   string   `thrift:"creator,4" db:"creator" json:"creator"`
 }
 
 func NewMasterCreateTableArgs() *MasterCreateTableArgs {
@@ -23507,6 +24109,10 @@ func (p *MasterCreateTableArgs) GetSchema() *Schema {
 
 func (p *MasterCreateTableArgs) GetSplitKeys() [][]byte {
 	return p.SplitKeys
+}
+
+func (p *MasterCreateTableArgs) GetCreator() string {
+	return p.Creator
 }
 
 func (p *MasterCreateTableArgs) IsSetSchema() bool {
@@ -23557,6 +24163,16 @@ func (p *MasterCreateTableArgs) Read(ctx context.Context, iprot thrift.TProtocol
 					return err
 				}
 			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -23597,16 +24213,25 @@ func (p *MasterCreateTableArgs) ReadField3(ctx context.Context, iprot thrift.TPr
 	tSlice := make([][]byte, 0, size)
 	p.SplitKeys = tSlice
 	for i := 0; i < size; i++ {
-		var _elem327 []byte
+		var _elem337 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem327 = v
+			_elem337 = v
 		}
-		p.SplitKeys = append(p.SplitKeys, _elem327)
+		p.SplitKeys = append(p.SplitKeys, _elem337)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *MasterCreateTableArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Creator = v
 	}
 	return nil
 }
@@ -23623,6 +24248,9 @@ func (p *MasterCreateTableArgs) Write(ctx context.Context, oprot thrift.TProtoco
 			return err
 		}
 		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -23678,6 +24306,19 @@ func (p *MasterCreateTableArgs) writeField3(ctx context.Context, oprot thrift.TP
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:splitKeys: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterCreateTableArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "creator", thrift.STRING, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:creator: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Creator)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.creator (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:creator: ", p), err)
 	}
 	return err
 }
@@ -26982,10 +27623,12 @@ var _ slog.LogValuer = (*MasterMergeRegionsResult)(nil)
 //   - Nonce
 //   - Table
 //   - Snapshot
+//   - Creator
 type MasterTakeSnapshotArgs struct {
 	Nonce    int64      `thrift:"nonce,1" db:"nonce" json:"nonce"`
 	Table    *TableName `thrift:"table,2" db:"table" json:"table"`
 	Snapshot string     `thrift:"snapshot,3" db:"snapshot" json:"snapshot"`
+	Creator  string     `thrift:"creator,4" db:"creator" json:"creator"`
 }
 
 func NewMasterTakeSnapshotArgs() *MasterTakeSnapshotArgs {
@@ -27007,6 +27650,10 @@ func (p *MasterTakeSnapshotArgs) GetTable() *TableName {
 
 func (p *MasterTakeSnapshotArgs) GetSnapshot() string {
 	return p.Snapshot
+}
+
+func (p *MasterTakeSnapshotArgs) GetCreator() string {
+	return p.Creator
 }
 
 func (p *MasterTakeSnapshotArgs) IsSetTable() bool {
@@ -27057,6 +27704,16 @@ func (p *MasterTakeSnapshotArgs) Read(ctx context.Context, iprot thrift.TProtoco
 					return err
 				}
 			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -27098,6 +27755,15 @@ func (p *MasterTakeSnapshotArgs) ReadField3(ctx context.Context, iprot thrift.TP
 	return nil
 }
 
+func (p *MasterTakeSnapshotArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Creator = v
+	}
+	return nil
+}
+
 func (p *MasterTakeSnapshotArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "takeSnapshot_args"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -27110,6 +27776,9 @@ func (p *MasterTakeSnapshotArgs) Write(ctx context.Context, oprot thrift.TProtoc
 			return err
 		}
 		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -27157,6 +27826,19 @@ func (p *MasterTakeSnapshotArgs) writeField3(ctx context.Context, oprot thrift.T
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:snapshot: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterTakeSnapshotArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "creator", thrift.STRING, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:creator: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Creator)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.creator (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:creator: ", p), err)
 	}
 	return err
 }
@@ -27308,10 +27990,12 @@ var _ slog.LogValuer = (*MasterTakeSnapshotResult)(nil)
 //   - Nonce
 //   - Snapshot
 //   - Table
+//   - Creator
 type MasterCloneSnapshotArgs struct {
 	Nonce    int64      `thrift:"nonce,1" db:"nonce" json:"nonce"`
 	Snapshot string     `thrift:"snapshot,2" db:"snapshot" json:"snapshot"`
 	Table    *TableName `thrift:"table,3" db:"table" json:"table"`
+	Creator  string     `thrift:"creator,4" db:"creator" json:"creator"`
 }
 
 func NewMasterCloneSnapshotArgs() *MasterCloneSnapshotArgs {
@@ -27333,6 +28017,10 @@ func (p *MasterCloneSnapshotArgs) GetTable() *TableName {
 		return MasterCloneSnapshotArgs_Table_DEFAULT
 	}
 	return p.Table
+}
+
+func (p *MasterCloneSnapshotArgs) GetCreator() string {
+	return p.Creator
 }
 
 func (p *MasterCloneSnapshotArgs) IsSetTable() bool {
@@ -27383,6 +28071,16 @@ func (p *MasterCloneSnapshotArgs) Read(ctx context.Context, iprot thrift.TProtoc
 					return err
 				}
 			}
+		case 4:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField4(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
 		default:
 			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
 				return err
@@ -27424,6 +28122,15 @@ func (p *MasterCloneSnapshotArgs) ReadField3(ctx context.Context, iprot thrift.T
 	return nil
 }
 
+func (p *MasterCloneSnapshotArgs) ReadField4(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 4: ", err)
+	} else {
+		p.Creator = v
+	}
+	return nil
+}
+
 func (p *MasterCloneSnapshotArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "cloneSnapshot_args"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -27436,6 +28143,9 @@ func (p *MasterCloneSnapshotArgs) Write(ctx context.Context, oprot thrift.TProto
 			return err
 		}
 		if err := p.writeField3(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField4(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -27483,6 +28193,19 @@ func (p *MasterCloneSnapshotArgs) writeField3(ctx context.Context, oprot thrift.
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:table: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterCloneSnapshotArgs) writeField4(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "creator", thrift.STRING, 4); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 4:creator: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Creator)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.creator (4) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 4:creator: ", p), err)
 	}
 	return err
 }
@@ -27633,9 +28356,11 @@ var _ slog.LogValuer = (*MasterCloneSnapshotResult)(nil)
 // Attributes:
 //   - Nonce
 //   - Snapshot
+//   - Creator
 type MasterRestoreSnapshotArgs struct {
 	Nonce    int64  `thrift:"nonce,1" db:"nonce" json:"nonce"`
 	Snapshot string `thrift:"snapshot,2" db:"snapshot" json:"snapshot"`
+	Creator  string `thrift:"creator,3" db:"creator" json:"creator"`
 }
 
 func NewMasterRestoreSnapshotArgs() *MasterRestoreSnapshotArgs {
@@ -27648,6 +28373,10 @@ func (p *MasterRestoreSnapshotArgs) GetNonce() int64 {
 
 func (p *MasterRestoreSnapshotArgs) GetSnapshot() string {
 	return p.Snapshot
+}
+
+func (p *MasterRestoreSnapshotArgs) GetCreator() string {
+	return p.Creator
 }
 
 func (p *MasterRestoreSnapshotArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -27677,6 +28406,16 @@ func (p *MasterRestoreSnapshotArgs) Read(ctx context.Context, iprot thrift.TProt
 		case 2:
 			if fieldTypeId == thrift.STRING {
 				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -27717,6 +28456,15 @@ func (p *MasterRestoreSnapshotArgs) ReadField2(ctx context.Context, iprot thrift
 	return nil
 }
 
+func (p *MasterRestoreSnapshotArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Creator = v
+	}
+	return nil
+}
+
 func (p *MasterRestoreSnapshotArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
 	if err := oprot.WriteStructBegin(ctx, "restoreSnapshot_args"); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
@@ -27726,6 +28474,9 @@ func (p *MasterRestoreSnapshotArgs) Write(ctx context.Context, oprot thrift.TPro
 			return err
 		}
 		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -27760,6 +28511,19 @@ func (p *MasterRestoreSnapshotArgs) writeField2(ctx context.Context, oprot thrif
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:snapshot: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterRestoreSnapshotArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "creator", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:creator: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Creator)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.creator (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:creator: ", p), err)
 	}
 	return err
 }
@@ -28183,6 +28947,680 @@ func (p *MasterDeleteSnapshotResult) LogValue() slog.Value {
 }
 
 var _ slog.LogValuer = (*MasterDeleteSnapshotResult)(nil)
+
+// Attributes:
+//   - Nonce
+//   - Grant
+type MasterAddGrantArgs struct {
+	Nonce int64  `thrift:"nonce,1" db:"nonce" json:"nonce"`
+	Grant *Grant `thrift:"grant,2" db:"grant" json:"grant"`
+}
+
+func NewMasterAddGrantArgs() *MasterAddGrantArgs {
+	return &MasterAddGrantArgs{}
+}
+
+func (p *MasterAddGrantArgs) GetNonce() int64 {
+	return p.Nonce
+}
+
+var MasterAddGrantArgs_Grant_DEFAULT *Grant
+
+func (p *MasterAddGrantArgs) GetGrant() *Grant {
+	if !p.IsSetGrant() {
+		return MasterAddGrantArgs_Grant_DEFAULT
+	}
+	return p.Grant
+}
+
+func (p *MasterAddGrantArgs) IsSetGrant() bool {
+	return p.Grant != nil
+}
+
+func (p *MasterAddGrantArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Nonce = v
+	}
+	return nil
+}
+
+func (p *MasterAddGrantArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Grant = &Grant{}
+	if err := p.Grant.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Grant), err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "addGrant_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "nonce", thrift.I64, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:nonce: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Nonce)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.nonce (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:nonce: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterAddGrantArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "grant", thrift.STRUCT, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:grant: ", p), err)
+	}
+	if err := p.Grant.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Grant), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:grant: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterAddGrantArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("MasterAddGrantArgs(%+v)", *p)
+}
+
+func (p *MasterAddGrantArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*node.MasterAddGrantArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*MasterAddGrantArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Failure
+type MasterAddGrantResult struct {
+	Success *int64   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Failure *Failure `thrift:"failure,1" db:"failure" json:"failure,omitempty"`
+}
+
+func NewMasterAddGrantResult() *MasterAddGrantResult {
+	return &MasterAddGrantResult{}
+}
+
+var MasterAddGrantResult_Success_DEFAULT int64
+
+func (p *MasterAddGrantResult) GetSuccess() int64 {
+	if !p.IsSetSuccess() {
+		return MasterAddGrantResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+var MasterAddGrantResult_Failure_DEFAULT *Failure
+
+func (p *MasterAddGrantResult) GetFailure() *Failure {
+	if !p.IsSetFailure() {
+		return MasterAddGrantResult_Failure_DEFAULT
+	}
+	return p.Failure
+}
+
+func (p *MasterAddGrantResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *MasterAddGrantResult) IsSetFailure() bool {
+	return p.Failure != nil
+}
+
+func (p *MasterAddGrantResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *MasterAddGrantResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Failure = &Failure{}
+	if err := p.Failure.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Failure), err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "addGrant_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *MasterAddGrantResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.I64, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteI64(ctx, int64(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *MasterAddGrantResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetFailure() {
+		if err := oprot.WriteFieldBegin(ctx, "failure", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:failure: ", p), err)
+		}
+		if err := p.Failure.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Failure), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:failure: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *MasterAddGrantResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("MasterAddGrantResult(%+v)", *p)
+}
+
+func (p *MasterAddGrantResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*node.MasterAddGrantResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*MasterAddGrantResult)(nil)
+
+// Attributes:
+//   - Nonce
+//   - Grant
+type MasterRemoveGrantArgs struct {
+	Nonce int64  `thrift:"nonce,1" db:"nonce" json:"nonce"`
+	Grant *Grant `thrift:"grant,2" db:"grant" json:"grant"`
+}
+
+func NewMasterRemoveGrantArgs() *MasterRemoveGrantArgs {
+	return &MasterRemoveGrantArgs{}
+}
+
+func (p *MasterRemoveGrantArgs) GetNonce() int64 {
+	return p.Nonce
+}
+
+var MasterRemoveGrantArgs_Grant_DEFAULT *Grant
+
+func (p *MasterRemoveGrantArgs) GetGrant() *Grant {
+	if !p.IsSetGrant() {
+		return MasterRemoveGrantArgs_Grant_DEFAULT
+	}
+	return p.Grant
+}
+
+func (p *MasterRemoveGrantArgs) IsSetGrant() bool {
+	return p.Grant != nil
+}
+
+func (p *MasterRemoveGrantArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 1:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 2:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantArgs) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 1: ", err)
+	} else {
+		p.Nonce = v
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantArgs) ReadField2(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Grant = &Grant{}
+	if err := p.Grant.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Grant), err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantArgs) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "removeGrant_args"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantArgs) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "nonce", thrift.I64, 1); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:nonce: ", p), err)
+	}
+	if err := oprot.WriteI64(ctx, int64(p.Nonce)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.nonce (1) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 1:nonce: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterRemoveGrantArgs) writeField2(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "grant", thrift.STRUCT, 2); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 2:grant: ", p), err)
+	}
+	if err := p.Grant.Write(ctx, oprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Grant), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:grant: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterRemoveGrantArgs) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("MasterRemoveGrantArgs(%+v)", *p)
+}
+
+func (p *MasterRemoveGrantArgs) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*node.MasterRemoveGrantArgs",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*MasterRemoveGrantArgs)(nil)
+
+// Attributes:
+//   - Success
+//   - Failure
+type MasterRemoveGrantResult struct {
+	Success *int64   `thrift:"success,0" db:"success" json:"success,omitempty"`
+	Failure *Failure `thrift:"failure,1" db:"failure" json:"failure,omitempty"`
+}
+
+func NewMasterRemoveGrantResult() *MasterRemoveGrantResult {
+	return &MasterRemoveGrantResult{}
+}
+
+var MasterRemoveGrantResult_Success_DEFAULT int64
+
+func (p *MasterRemoveGrantResult) GetSuccess() int64 {
+	if !p.IsSetSuccess() {
+		return MasterRemoveGrantResult_Success_DEFAULT
+	}
+	return *p.Success
+}
+
+var MasterRemoveGrantResult_Failure_DEFAULT *Failure
+
+func (p *MasterRemoveGrantResult) GetFailure() *Failure {
+	if !p.IsSetFailure() {
+		return MasterRemoveGrantResult_Failure_DEFAULT
+	}
+	return p.Failure
+}
+
+func (p *MasterRemoveGrantResult) IsSetSuccess() bool {
+	return p.Success != nil
+}
+
+func (p *MasterRemoveGrantResult) IsSetFailure() bool {
+	return p.Failure != nil
+}
+
+func (p *MasterRemoveGrantResult) Read(ctx context.Context, iprot thrift.TProtocol) error {
+	if _, err := iprot.ReadStructBegin(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read error: ", p), err)
+	}
+
+	for {
+		_, fieldTypeId, fieldId, err := iprot.ReadFieldBegin(ctx)
+		if err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T field %d read error: ", p, fieldId), err)
+		}
+		if fieldTypeId == thrift.STOP {
+			break
+		}
+		switch fieldId {
+		case 0:
+			if fieldTypeId == thrift.I64 {
+				if err := p.ReadField0(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 1:
+			if fieldTypeId == thrift.STRUCT {
+				if err := p.ReadField1(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		default:
+			if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+				return err
+			}
+		}
+		if err := iprot.ReadFieldEnd(ctx); err != nil {
+			return err
+		}
+	}
+	if err := iprot.ReadStructEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T read struct end error: ", p), err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantResult) ReadField0(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadI64(ctx); err != nil {
+		return thrift.PrependError("error reading field 0: ", err)
+	} else {
+		p.Success = &v
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantResult) ReadField1(ctx context.Context, iprot thrift.TProtocol) error {
+	p.Failure = &Failure{}
+	if err := p.Failure.Read(ctx, iprot); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", p.Failure), err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantResult) Write(ctx context.Context, oprot thrift.TProtocol) error {
+	if err := oprot.WriteStructBegin(ctx, "removeGrant_result"); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write struct begin error: ", p), err)
+	}
+	if p != nil {
+		if err := p.writeField0(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField1(ctx, oprot); err != nil {
+			return err
+		}
+	}
+	if err := oprot.WriteFieldStop(ctx); err != nil {
+		return thrift.PrependError("write field stop error: ", err)
+	}
+	if err := oprot.WriteStructEnd(ctx); err != nil {
+		return thrift.PrependError("write struct stop error: ", err)
+	}
+	return nil
+}
+
+func (p *MasterRemoveGrantResult) writeField0(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetSuccess() {
+		if err := oprot.WriteFieldBegin(ctx, "success", thrift.I64, 0); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 0:success: ", p), err)
+		}
+		if err := oprot.WriteI64(ctx, int64(*p.Success)); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T.success (0) field write error: ", p), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 0:success: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *MasterRemoveGrantResult) writeField1(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if p.IsSetFailure() {
+		if err := oprot.WriteFieldBegin(ctx, "failure", thrift.STRUCT, 1); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field begin error 1:failure: ", p), err)
+		}
+		if err := p.Failure.Write(ctx, oprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error writing struct: ", p.Failure), err)
+		}
+		if err := oprot.WriteFieldEnd(ctx); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T write field end error 1:failure: ", p), err)
+		}
+	}
+	return err
+}
+
+func (p *MasterRemoveGrantResult) String() string {
+	if p == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("MasterRemoveGrantResult(%+v)", *p)
+}
+
+func (p *MasterRemoveGrantResult) LogValue() slog.Value {
+	if p == nil {
+		return slog.AnyValue(nil)
+	}
+	v := thrift.SlogTStructWrapper{
+		Type:  "*node.MasterRemoveGrantResult",
+		Value: p,
+	}
+	return slog.AnyValue(v)
+}
+
+var _ slog.LogValuer = (*MasterRemoveGrantResult)(nil)
 
 // Attributes:
 //   - Table
@@ -29720,13 +31158,13 @@ func (p *MasterSplitInHalfArgs) ReadField2(ctx context.Context, iprot thrift.TPr
 	tSlice := make([][]byte, 0, size)
 	p.Rows = tSlice
 	for i := 0; i < size; i++ {
-		var _elem328 []byte
+		var _elem338 []byte
 		if v, err := iprot.ReadBinary(ctx); err != nil {
 			return thrift.PrependError("error reading field 0: ", err)
 		} else {
-			_elem328 = v
+			_elem338 = v
 		}
-		p.Rows = append(p.Rows, _elem328)
+		p.Rows = append(p.Rows, _elem338)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -30070,11 +31508,11 @@ func (p *MasterBackupTablesArgs) ReadField2(ctx context.Context, iprot thrift.TP
 	tSlice := make([]*TableName, 0, size)
 	p.Tables = tSlice
 	for i := 0; i < size; i++ {
-		_elem329 := &TableName{}
-		if err := _elem329.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem329), err)
+		_elem339 := &TableName{}
+		if err := _elem339.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem339), err)
 		}
-		p.Tables = append(p.Tables, _elem329)
+		p.Tables = append(p.Tables, _elem339)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -30249,11 +31687,11 @@ func (p *MasterBackupTablesResult) ReadField0(ctx context.Context, iprot thrift.
 	tSlice := make([]*TableName, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem330 := &TableName{}
-		if err := _elem330.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem330), err)
+		_elem340 := &TableName{}
+		if err := _elem340.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem340), err)
 		}
-		p.Success = append(p.Success, _elem330)
+		p.Success = append(p.Success, _elem340)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -30594,11 +32032,11 @@ func (p *MasterBackupSnapshotResult) ReadField0(ctx context.Context, iprot thrif
 	tSlice := make([]*TableName, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem331 := &TableName{}
-		if err := _elem331.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem331), err)
+		_elem341 := &TableName{}
+		if err := _elem341.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem341), err)
 		}
-		p.Success = append(p.Success, _elem331)
+		p.Success = append(p.Success, _elem341)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
@@ -30696,9 +32134,11 @@ var _ slog.LogValuer = (*MasterBackupSnapshotResult)(nil)
 // Attributes:
 //   - Path
 //   - Tables
+//   - Creator
 type MasterRestoreBackupArgs struct {
-	Path   string       `thrift:"path,1" db:"path" json:"path"`
-	Tables []*TableName `thrift:"tables,2" db:"tables" json:"tables"`
+	Path    string       `thrift:"path,1" db:"path" json:"path"`
+	Tables  []*TableName `thrift:"tables,2" db:"tables" json:"tables"`
+	Creator string       `thrift:"creator,3" db:"creator" json:"creator"`
 }
 
 func NewMasterRestoreBackupArgs() *MasterRestoreBackupArgs {
@@ -30711,6 +32151,10 @@ func (p *MasterRestoreBackupArgs) GetPath() string {
 
 func (p *MasterRestoreBackupArgs) GetTables() []*TableName {
 	return p.Tables
+}
+
+func (p *MasterRestoreBackupArgs) GetCreator() string {
+	return p.Creator
 }
 
 func (p *MasterRestoreBackupArgs) Read(ctx context.Context, iprot thrift.TProtocol) error {
@@ -30740,6 +32184,16 @@ func (p *MasterRestoreBackupArgs) Read(ctx context.Context, iprot thrift.TProtoc
 		case 2:
 			if fieldTypeId == thrift.LIST {
 				if err := p.ReadField2(ctx, iprot); err != nil {
+					return err
+				}
+			} else {
+				if err := iprot.Skip(ctx, fieldTypeId); err != nil {
+					return err
+				}
+			}
+		case 3:
+			if fieldTypeId == thrift.STRING {
+				if err := p.ReadField3(ctx, iprot); err != nil {
 					return err
 				}
 			} else {
@@ -30779,14 +32233,23 @@ func (p *MasterRestoreBackupArgs) ReadField2(ctx context.Context, iprot thrift.T
 	tSlice := make([]*TableName, 0, size)
 	p.Tables = tSlice
 	for i := 0; i < size; i++ {
-		_elem332 := &TableName{}
-		if err := _elem332.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem332), err)
+		_elem342 := &TableName{}
+		if err := _elem342.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem342), err)
 		}
-		p.Tables = append(p.Tables, _elem332)
+		p.Tables = append(p.Tables, _elem342)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)
+	}
+	return nil
+}
+
+func (p *MasterRestoreBackupArgs) ReadField3(ctx context.Context, iprot thrift.TProtocol) error {
+	if v, err := iprot.ReadString(ctx); err != nil {
+		return thrift.PrependError("error reading field 3: ", err)
+	} else {
+		p.Creator = v
 	}
 	return nil
 }
@@ -30800,6 +32263,9 @@ func (p *MasterRestoreBackupArgs) Write(ctx context.Context, oprot thrift.TProto
 			return err
 		}
 		if err := p.writeField2(ctx, oprot); err != nil {
+			return err
+		}
+		if err := p.writeField3(ctx, oprot); err != nil {
 			return err
 		}
 	}
@@ -30842,6 +32308,19 @@ func (p *MasterRestoreBackupArgs) writeField2(ctx context.Context, oprot thrift.
 	}
 	if err := oprot.WriteFieldEnd(ctx); err != nil {
 		return thrift.PrependError(fmt.Sprintf("%T write field end error 2:tables: ", p), err)
+	}
+	return err
+}
+
+func (p *MasterRestoreBackupArgs) writeField3(ctx context.Context, oprot thrift.TProtocol) (err error) {
+	if err := oprot.WriteFieldBegin(ctx, "creator", thrift.STRING, 3); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field begin error 3:creator: ", p), err)
+	}
+	if err := oprot.WriteString(ctx, string(p.Creator)); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T.creator (3) field write error: ", p), err)
+	}
+	if err := oprot.WriteFieldEnd(ctx); err != nil {
+		return thrift.PrependError(fmt.Sprintf("%T write field end error 3:creator: ", p), err)
 	}
 	return err
 }
@@ -30958,11 +32437,11 @@ func (p *MasterRestoreBackupResult) ReadField0(ctx context.Context, iprot thrift
 	tSlice := make([]*TableName, 0, size)
 	p.Success = tSlice
 	for i := 0; i < size; i++ {
-		_elem333 := &TableName{}
-		if err := _elem333.Read(ctx, iprot); err != nil {
-			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem333), err)
+		_elem343 := &TableName{}
+		if err := _elem343.Read(ctx, iprot); err != nil {
+			return thrift.PrependError(fmt.Sprintf("%T error reading struct: ", _elem343), err)
 		}
-		p.Success = append(p.Success, _elem333)
+		p.Success = append(p.Success, _elem343)
 	}
 	if err := iprot.ReadListEnd(ctx); err != nil {
 		return thrift.PrependError("error reading list end: ", err)

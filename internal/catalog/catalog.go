@@ -40,6 +40,7 @@ type State struct {
 	// Tables is keyed by TableName.String.
 	Tables    map[string]*model.Table
 	Snapshots map[string]*model.Snapshot
+	Grants    *Grants
 	// Loose lists shards that no table or snapshot refers to: half made or half dropped. Their files may be removed
 	// whenever no change is under way. No other files ever are.
 	Loose []model.ShardID

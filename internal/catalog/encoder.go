@@ -16,7 +16,7 @@ func Encode(state *State) ([]byte, error) { return new(Encoder).Encode(state) }
 // because in a cluster a shard that moves is paused meanwhile.
 type Encoder struct {
 	mu    sync.Mutex
-	parts map[any][]byte // By the pointer to a table or snapshot.
+	parts map[any][]byte // By the pointer to a table, a snapshot or the grants.
 }
 
 // Encode returns the stored form of a state.
@@ -43,9 +43,21 @@ func (e *Encoder) Encode(state *State) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	opening := [][]byte{rest[:len(rest)-1], []byte(`,"tables":[`)}
+	if grants := state.Grants; grants != nil {
+		if parts[grants] = e.parts[grants]; parts[grants] == nil {
+			if parts[grants], err = json.Marshal(storeGrants(grants)); err != nil {
+				return nil, err
+			}
+		}
+		opening = [][]byte{opening[0], []byte(`,"grants":`), parts[grants], opening[1], []byte(`{"name":"` + grantsMarker + `"}`)}
+		if len(tables) > 0 {
+			opening = append(opening, []byte(","))
+		}
+	}
 	e.parts = parts
 	return seal(slices.Concat(
-		[][]byte{rest[:len(rest)-1], []byte(`,"tables":[`)}, tables, [][]byte{[]byte(`],"snapshots":[`)}, snapshots, [][]byte{[]byte("]}")},
+		opening, tables, [][]byte{[]byte(`],"snapshots":[`)}, snapshots, [][]byte{[]byte("]}")},
 	)), nil
 }
 

@@ -28,6 +28,7 @@ type storedState struct {
 	Namespaces map[string]storedPairs `json:"namespaces"`
 	Tables     []storedTable          `json:"tables,omitempty"`
 	Snapshots  []storedSnapshot       `json:"snapshots,omitempty"`
+	Grants     []storedGrant          `json:"grants,omitempty"`
 	Loose      []model.ShardID        `json:"loose_shards,omitempty"`
 	Untrimmed  []model.ShardID        `json:"untrimmed_shards,omitempty"`
 	LastShard  model.ShardID          `json:"last_shard"`
@@ -136,7 +137,14 @@ func Decode(content []byte) (*State, error) {
 	for name, configuration := range stored.Namespaces {
 		state.Namespaces[name] = configuration.load()
 	}
+	var err error
+	if state.Grants, err = loadGrants(stored.Grants); err != nil {
+		return nil, err
+	}
 	for _, entry := range stored.Tables {
+		if entry.Name == grantsMarker {
+			continue
+		}
 		table, err := entry.load()
 		if err != nil {
 			return nil, err

@@ -115,7 +115,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.view, err = n.session.Follow(); err != nil {
 		return err
 	}
-	n.Catalog, n.Master, n.peers = n.view, noderpc.NewMaster(n.onMaster), n.newPeers()
+	n.Catalog, n.Master, n.peers = n.view, confirmingMaster{noderpc.NewMaster(n.onMaster), n}, n.newPeers()
 	n.onClose(n.peers.Close)
 	self := zkmeta.Member{Name: config.Name, Roles: config.Roles, Security: config.Security.forMembers()}
 	self.Machine, _ = os.Hostname() // Without it, one mistake goes unexplained.

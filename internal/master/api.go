@@ -41,6 +41,9 @@ type API interface {
 	Backup(ctx context.Context, path string, names []model.TableName) ([]model.TableName, error)
 	BackupSnapshot(ctx context.Context, path, snapshot string) ([]model.TableName, error)
 	RestoreBackup(ctx context.Context, path string, names []model.TableName) ([]model.TableName, error)
+
+	Grant(ctx context.Context, grant model.Grant) (generation uint64, err error)
+	Revoke(ctx context.Context, grant model.Grant) (generation uint64, err error)
 }
 
 // maxConcluded is far more changes than end between a master's failure and a gateway's next attempt.

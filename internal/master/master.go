@@ -68,6 +68,7 @@ func (m *Master) commit(ctx context.Context, edit func(*catalog.State)) error {
 	base := m.catalog.Current()
 	next := base.Clone()
 	edit(next)
+	settleGrants(base, next, Creator(ctx))
 	used := next.ShardsInUse()
 	for id := range base.ShardsInUse() {
 		if !used[id] {

@@ -48,6 +48,8 @@ const (
 	ScannerExpired
 	// NotServing means that the call may be repeated after a new look at the catalog: it did nothing, or it has a RequestID.
 	NotServing
+	// AccessDenied is a call for which the user lacks a permission.
+	AccessDenied
 )
 
 // Error is a failure with a kind. Its message keeps the phrases of HBase's that scripts match on.

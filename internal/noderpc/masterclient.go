@@ -56,7 +56,7 @@ func (m masterClient) DeleteNamespace(ctx context.Context, name string) error {
 
 func (m masterClient) CreateTable(ctx context.Context, schema model.Schema, splitKeys [][]byte) error {
 	return m.once(ctx, func(c *node.MasterClient, nonce int64) error {
-		return c.CreateTable(ctx, nonce, sendSchema(schema), splitKeys)
+		return c.CreateTable(ctx, nonce, sendSchema(schema), splitKeys, master.Creator(ctx))
 	})
 }
 
@@ -110,18 +110,20 @@ func (m masterClient) Merge(ctx context.Context, name model.TableName, a []byte,
 
 func (m masterClient) Snapshot(ctx context.Context, name model.TableName, snapshot string) error {
 	return m.once(ctx, func(c *node.MasterClient, nonce int64) error {
-		return c.TakeSnapshot(ctx, nonce, sendName(name), snapshot)
+		return c.TakeSnapshot(ctx, nonce, sendName(name), snapshot, master.Creator(ctx))
 	})
 }
 
 func (m masterClient) CloneSnapshot(ctx context.Context, snapshot string, name model.TableName) error {
 	return m.once(ctx, func(c *node.MasterClient, nonce int64) error {
-		return c.CloneSnapshot(ctx, nonce, snapshot, sendName(name))
+		return c.CloneSnapshot(ctx, nonce, snapshot, sendName(name), master.Creator(ctx))
 	})
 }
 
 func (m masterClient) RestoreSnapshot(ctx context.Context, snapshot string) error {
-	return m.once(ctx, func(c *node.MasterClient, nonce int64) error { return c.RestoreSnapshot(ctx, nonce, snapshot) })
+	return m.once(ctx, func(c *node.MasterClient, nonce int64) error {
+		return c.RestoreSnapshot(ctx, nonce, snapshot, master.Creator(ctx))
+	})
 }
 
 func (m masterClient) DeleteSnapshot(ctx context.Context, snapshot string) error {
@@ -195,6 +197,6 @@ func (m masterClient) BackupSnapshot(ctx context.Context, path, snapshot string)
 
 func (m masterClient) RestoreBackup(ctx context.Context, path string, names []model.TableName) ([]model.TableName, error) {
 	return m.copyTables(ctx, func(c *node.MasterClient) ([]*node.TableName, error) {
-		return c.RestoreBackup(ctx, path, each(names, sendName))
+		return c.RestoreBackup(ctx, path, each(names, sendName), master.Creator(ctx))
 	})
 }

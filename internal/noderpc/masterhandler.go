@@ -36,7 +36,8 @@ func (h masterHandler) DeleteNamespace(ctx context.Context, nonce int64, name st
 	return h.once(ctx, nonce, func(ctx context.Context, m *master.Master) error { return m.DeleteNamespace(ctx, name) })
 }
 
-func (h masterHandler) CreateTable(ctx context.Context, nonce int64, sent *node.Schema, splitKeys [][]byte) error {
+func (h masterHandler) CreateTable(ctx context.Context, nonce int64, sent *node.Schema, splitKeys [][]byte, creator string) error {
+	ctx = master.WithCreator(ctx, creator)
 	var r receiver
 	schema := r.schema(sent)
 	if r.err != nil {
@@ -102,17 +103,20 @@ func (h masterHandler) MergeRegions(ctx context.Context, nonce int64, name *node
 	return h.once(ctx, nonce, func(ctx context.Context, m *master.Master) error { return m.Merge(ctx, tableName(name), a, b) })
 }
 
-func (h masterHandler) TakeSnapshot(ctx context.Context, nonce int64, name *node.TableName, snapshot string) error {
+func (h masterHandler) TakeSnapshot(ctx context.Context, nonce int64, name *node.TableName, snapshot, creator string) error {
+	ctx = master.WithCreator(ctx, creator)
 	return h.once(ctx, nonce, func(ctx context.Context, m *master.Master) error { return m.Snapshot(ctx, tableName(name), snapshot) })
 }
 
-func (h masterHandler) CloneSnapshot(ctx context.Context, nonce int64, snapshot string, name *node.TableName) error {
+func (h masterHandler) CloneSnapshot(ctx context.Context, nonce int64, snapshot string, name *node.TableName, creator string) error {
+	ctx = master.WithCreator(ctx, creator)
 	return h.once(ctx, nonce, func(ctx context.Context, m *master.Master) error {
 		return m.CloneSnapshot(ctx, snapshot, tableName(name))
 	})
 }
 
-func (h masterHandler) RestoreSnapshot(ctx context.Context, nonce int64, snapshot string) error {
+func (h masterHandler) RestoreSnapshot(ctx context.Context, nonce int64, snapshot, creator string) error {
+	ctx = master.WithCreator(ctx, creator)
 	return h.once(ctx, nonce, func(ctx context.Context, m *master.Master) error { return m.RestoreSnapshot(ctx, snapshot) })
 }
 
@@ -193,7 +197,8 @@ func (h masterHandler) BackupSnapshot(ctx context.Context, path, snapshot string
 	})
 }
 
-func (h masterHandler) RestoreBackup(ctx context.Context, path string, names []*node.TableName) ([]*node.TableName, error) {
+func (h masterHandler) RestoreBackup(ctx context.Context, path string, names []*node.TableName, creator string) ([]*node.TableName, error) {
+	ctx = master.WithCreator(ctx, creator)
 	return h.copyTables(ctx, func(ctx context.Context, m *master.Master) ([]model.TableName, error) {
 		return m.RestoreBackup(ctx, path, each(names, tableName))
 	})

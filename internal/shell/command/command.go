@@ -69,6 +69,7 @@ func groups() []group {
 		{"Data", "dml", slices.Concat(writeCommands, deleteCommands, getCommands, scanCommands)},
 		{"Upkeep (Shingle only)", "tools", upkeepCommands},
 		{"Snapshots (Shingle only)", "snapshots", snapshotCommands},
+		{"Permissions (Shingle only)", "security", permissionCommands},
 	}
 }
 

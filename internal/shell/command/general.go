@@ -2,12 +2,8 @@ package command
 
 import (
 	"fmt"
-	"os"
-	"os/user"
-	"strconv"
 
 	"shingle/internal/filter"
-	"shingle/internal/shell/display"
 )
 
 // Exit is returned as an error by the commands that end the session. It holds the status.
@@ -26,7 +22,7 @@ func generalCommands() []*Command {
 	return []*Command{
 		{
 			Name: "help", Quiet: true, summary: "List the commands, or explain one.", examples: []string{"help", "help 'scan'", "help 'dml'"},
-			notes:  "It also takes a group: general, ddl, namespace, dml, tools or snapshots.",
+			notes:  "It also takes a group: general, ddl, namespace, dml, tools, snapshots or security.",
 			params: []param{optional("command", textKind.naming(CommandSubject))}, run: acts(help),
 		},
 		{Name: "table_help", Quiet: true, summary: "Explain how to keep a table in a variable.", run: acts(tableHelp)},
@@ -43,7 +39,7 @@ func generalCommands() []*Command {
 			c.Out.Linef("Shingle %s, compatible with HBase 2.6", c.Version)
 			return nil
 		})},
-		{Name: "whoami", summary: "Show the user who runs the shell. The server has no logins.", run: acts(whoami)},
+		{Name: "whoami", summary: "Show the user whom the server knows, or if it has no users, who runs the shell.", run: acts(whoami)},
 		&exit,
 		alias("quit", exit),
 	}
@@ -52,13 +48,4 @@ func generalCommands() []*Command {
 func alias(name string, original Command) *Command {
 	original.Name, original.summary = name, "The same as "+original.Name+"."
 	return &original
-}
-
-func whoami(c *call) error {
-	name := strconv.Itoa(os.Getuid()) // A container's user may have no name.
-	if current, err := user.Current(); err == nil {
-		name = current.Username
-	}
-	c.Out.Linef("%s (auth:SIMPLE)", display.Readable(name))
-	return nil
 }

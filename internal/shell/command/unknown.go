@@ -11,7 +11,7 @@ import (
 
 // leftOut has the commands of HBase's shell that people come looking for, and what to tell them.
 var leftOut = []struct{ names, advice string }{
-	{"grant revoke user_permission list_security_capabilities", "Shingle has no logins or permissions"},
+	{"list_security_capabilities", "whoami shows who is logged in, and user_permission what is granted"},
 	{"add_peer remove_peer list_peers enable_table_replication disable_table_replication", "to copy tables to another server, use 'shingle copy'"},
 	{"alter_async alter_status", "use alter, which returns when every region has the change"},
 	{"assign unassign close_region", "the master assigns regions; to choose a server, use move"},

@@ -53,6 +53,7 @@ var byKind = map[model.ErrorKind]Java{
 	model.UnknownScanner:         {Class: hbase + "UnknownScannerException"},
 	model.ScannerExpired:         {Class: hbase + "UnknownScannerException"},
 	model.NotServing:             {Class: hbase + "NotServingRegionException", CanRetry: true},
+	model.AccessDenied:           {Class: hbase + "security.AccessDeniedException"},
 }
 
 // Of describes a non-nil error.

@@ -1,6 +1,9 @@
 package service
 
-import "shingle/internal/model"
+import (
+	"shingle/internal/model"
+	"shingle/server/internal/permit"
+)
 
 // Access is what a method does, as far as the right to call it goes.
 type Access uint8
@@ -18,15 +21,33 @@ const (
 // ErrReadOnly is a read-only server's refusal, in HBase's words.
 var ErrReadOnly = model.Errorf(model.Refused, "Thrift Server is in Read-only mode.")
 
-// admit is the one place that decides whether a call may run.
+// admit refuses what a read-only server does for nobody. What a user may do depends on the call's arguments,
+// and is asked of Rights.
 func (x *Exchange) admit() error {
-	if x.ReadOnly && (x.Access == WritesData || x.Access == ChangesSchema) {
+	if x.ReadOnly && (x.Access == WritesData || x.Access == ChangesSchema || x.Access == ChangesRights && x.Guard != nil) {
 		return ErrReadOnly
 	}
 	return nil
 }
 
-// SecurityIsOff answers grant and revoke. It refuses, since a caller must not believe that a permission now protects anything.
-func (x *Exchange) SecurityIsOff() error {
-	return model.Errorf(model.Refused, "%s is refused: security is off, so every client may read and write every table", x.Call.Name())
+// Rights returns what the caller may do now.
+func (x *Exchange) Rights() permit.Rights {
+	x.checked = true
+	return x.Guard.RightsOf(x.Call.User())
+}
+
+// Require denies a caller who holds none of the actions in the scope.
+func (x *Exchange) Require(actions model.Actions, scope model.Scope) error {
+	return x.Rights().Require(actions, scope)
+}
+
+// settle logs a denial, and withholds the reply of a method that has forgotten its check.
+func (x *Exchange) settle(err error) error {
+	if err == nil && !x.checked {
+		err = model.Errorf(model.AccessDenied, "%s has no rule of permission, which is a bug in the server", x.Call.Name())
+	}
+	if model.IsKind(err, model.AccessDenied) {
+		x.Guard.LogDenial(x.Call.User(), x.Call.Client(), string(x.Call.Name()), err)
+	}
+	return err
 }

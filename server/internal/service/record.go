@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"time"
 
 	"shingle/internal/cell"
@@ -36,7 +37,7 @@ func (x *Exchange) recordIfNotable(service string, start time.Time, took time.Du
 		return
 	}
 	record := slowlog.Record{
-		Kind: kind, Start: start, Took: took, ReplySize: x.Out.Len(), Client: x.Call.Client(), User: anonymous,
+		Kind: kind, Start: start, Took: took, ReplySize: x.Out.Len(), Client: x.Call.Client(), User: cmp.Or(x.Call.User(), anonymous),
 		Service: service, Method: string(x.Call.Name()), Gets: len(x.Gets), Mutations: len(x.Mutations), Server: x.Server,
 	}
 	if table, err := x.Catalog.Current().Find(x.tableName()); err == nil {

@@ -98,17 +98,18 @@ func declared(err error) error {
 // ScannerNote is what the front remembers of a scanner that has an id.
 type ScannerNote struct {
 	table []byte
+	owner scannerOwner
 	// SortColumns asks Thrift1 for a list of columns in place of a map.
 	SortColumns bool
 }
 
 // ReturnScannerID opens a scanner that every service and connection can fetch from.
 func (x *Exchange) ReturnScannerID(table []byte, scan model.Scan, note ScannerNote) error {
-	scanner, err := x.Router.NewScanner(table, scan)
+	scanner, err := x.NewScanner(table, &scan)
 	if err != nil {
 		return err
 	}
-	note.table = bytes.Clone(table)
+	note.table, note.owner = bytes.Clone(table), x.ownerOf(&scan)
 	scanner.Note = &note
 	x.Result(thrift.I32).I32(x.Router.AddScanner(scanner))
 	return nil
@@ -122,7 +123,7 @@ func (x *Exchange) FindScanner(id int32) (*router.Scanner, *ScannerNote, error) 
 	}
 	note := scanner.Note.(*ScannerNote)
 	x.usedTable = note.table
-	return scanner, note, nil
+	return scanner, note, x.requireToFetch(note)
 }
 
 // ReturnPage returns a scanner's next results: fewer than count if they are large or memory is short.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"shingle/internal/model"
 	"shingle/internal/router"
 	"shingle/internal/stats"
+	"shingle/server/internal/permit"
 	"shingle/server/internal/slowlog"
 	"shingle/server/internal/wire"
 )
@@ -39,7 +41,9 @@ type Backend struct {
 	// Servers returns the live nodes, ordered by name.
 	Servers  func() []model.Server
 	ReadOnly bool
-	Log      *slog.Logger
+	// Guard is nil on a server that has no users.
+	Guard *permit.Guard
+	Log   *slog.Logger
 
 	nextFailureLog atomic.Int64 // In Unix nanoseconds.
 }
@@ -61,6 +65,8 @@ type Definition[H Handler] struct {
 	Methods    []map[string]Method[H]
 	// Access must list every method once.
 	Access map[Access][]string
+	// Open lists the methods that need no permission. Any other fails unless it has looked at the caller's rights.
+	Open []string
 }
 
 // Service is safe for concurrent use.
@@ -94,10 +100,11 @@ func New[H Handler](backend *Backend, definition Definition[H]) *Service {
 				panic(fmt.Sprintf("%s.%s is not in the access table", definition.Name, name))
 			}
 			meter := backend.Calls.Method(definition.Name, name, callKinds[access])
+			open := slices.Contains(definition.Open, name)
 			service.methods[name] = boundMethod{signature: method.signature, serve: func(ctx context.Context, call *wire.Call) error {
 				handler, start := handlers.Get().(H), time.Now()
 				x := handler.exchange()
-				x.Backend, x.Ctx, x.Call, x.Out, x.Access = backend, ctx, call, &call.Reply, access
+				x.Backend, x.Ctx, x.Call, x.Out, x.Access, x.checked = backend, ctx, call, &call.Reply, access, open
 				err := method.reply(handler)
 				took := time.Since(start)
 				meter.Observe(took, x.failed)
@@ -134,6 +141,9 @@ func (m Method[H]) reply(handler H) error {
 	err := x.admit()
 	if err == nil {
 		err = m.run(handler)
+	}
+	if x.Guard != nil {
+		err = x.settle(err)
 	}
 	if x.failed = err != nil; x.failed {
 		if _, undeclared := errors.AsType[thrift.TApplicationException](err); undeclared {

@@ -3,10 +3,14 @@ package service
 import (
 	"shingle/internal/cell"
 	"shingle/internal/model"
+	"shingle/server/internal/permit"
 )
 
 // Write applies first and then second; either may be empty. For batch, see model.Write.
 func (x *Exchange) Write(table []byte, first, second []model.Mutation, batch bool) error {
+	if err := x.requireToWrite(table, first, second); err != nil {
+		return err
+	}
 	if err := x.reserveForKeys(keyBytes(first) + keyBytes(second)); err != nil {
 		return err
 	}
@@ -21,6 +25,9 @@ func (x *Exchange) Write(table []byte, first, second []model.Mutation, batch boo
 
 // WriteIf applies the mutations if the condition holds, and reports whether it did.
 func (x *Exchange) WriteIf(table []byte, condition *model.Condition, mutations []model.Mutation) (applied bool, err error) {
+	if err := x.RequireToWriteIf(table, condition, mutations); err != nil {
+		return false, err
+	}
 	if err := x.reserveForKeys(keyBytes(mutations)); err != nil {
 		return false, err
 	}
@@ -30,6 +37,9 @@ func (x *Exchange) WriteIf(table []byte, condition *model.Condition, mutations [
 // Update increments or appends with the operands in x.Cells, and returns the new cells.
 func (x *Exchange) Update(table []byte, kind model.UpdateKind, row []byte) ([]cell.Cell, error) {
 	x.usedTable, x.updatedRow = table, row
+	if err := x.onCells(table, readAndWrite, func(cells permit.Cells) error { return cells.RequireToUpdate(x.Cells) }); err != nil {
+		return nil, err
+	}
 	if err := x.reserveForKeys(len(row) * len(x.Cells)); err != nil {
 		return nil, err
 	}

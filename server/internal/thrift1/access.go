@@ -21,3 +21,5 @@ var access = map[service.Access][]string{
 	service.Operates:      {"compact", "majorCompact"},
 	service.ChangesRights: {"grant", "revoke"},
 }
+
+var open = []string{"isTableEnabled", "getThriftServerType", "getClusterId"}

@@ -49,7 +49,11 @@ func describeFamily(family *model.Family) *hbase1.ColumnDescriptor {
 }
 
 func (x *exchange) getColumnDescriptors(a *hbase1.HbaseGetColumnDescriptorsArgs) error {
-	table, err := x.Catalog.Current().Find(a.TableName)
+	name, err := model.ParseTableName(a.TableName)
+	if err != nil {
+		return err
+	}
+	table, err := x.SchemaOf(name)
 	if err != nil {
 		return err
 	}

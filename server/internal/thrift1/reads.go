@@ -66,7 +66,7 @@ func (x *exchange) getRows(table []byte, keys, columns [][]byte, before int64, a
 	for _, key := range keys {
 		x.Gets = append(x.Gets, model.Get{Row: key, Read: &x.read})
 	}
-	err = x.ReturnRows(x, func(emit model.Emit) error { return x.Router.Get(x.Ctx, table, x.Gets, emit) })
+	err = x.ReturnRows(x, func(emit model.Emit) error { return x.Get(table, x.Gets, emit) })
 	if len(keys) > 1 {
 		return exception.OfBatch(err, len(keys))
 	}
@@ -82,7 +82,7 @@ func (x *exchange) getCells(table, key, column []byte, before int64, versions in
 	}
 	x.read.Versions = int(versions)
 	x.Gets = append(x.Gets, model.Get{Row: key, Read: &x.read})
-	return x.returnOneRow(func(emit model.Emit) error { return x.Router.Get(x.Ctx, table, x.Gets, emit) })
+	return x.returnOneRow(func(emit model.Emit) error { return x.Get(table, x.Gets, emit) })
 }
 
 // getRowOrBefore returns a family's cells in the last row, at or before the given one, that has any.
@@ -92,7 +92,7 @@ func (x *exchange) getRowOrBefore(a *hbase1.HbaseGetRowOrBeforeArgs) error {
 	}
 	scan := model.Scan{Read: model.NewRead(), Start: a.Row, Reversed: true}
 	scan.Selection = model.Selection{{Name: a.Family}}
-	scanner, err := x.Router.NewScanner(a.TableName, scan)
+	scanner, err := x.NewScanner(a.TableName, &scan)
 	if err != nil {
 		return err
 	}

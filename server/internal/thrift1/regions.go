@@ -8,9 +8,11 @@ import (
 	"github.com/apache/thrift/lib/go/thrift"
 
 	"shingle/gen-go/hbase1"
+	"shingle/internal/catalog"
 	"shingle/internal/cell"
 	"shingle/internal/model"
 	"shingle/server/internal/exception"
+	"shingle/server/internal/permit"
 	"shingle/server/internal/service"
 	"shingle/server/internal/target"
 )
@@ -31,7 +33,7 @@ var regionMethods = methods{
 }
 
 func (x *exchange) getTableRegions(a *hbase1.HbaseGetTableRegionsArgs) error {
-	table, err := x.Catalog.Current().Find(a.TableName)
+	table, err := x.RegionsOf(a.TableName)
 	if model.IsKind(err, model.TableNotFound) {
 		table = &model.Table{}
 	} else if err != nil {
@@ -60,6 +62,12 @@ func (x *exchange) getRegionInfo(a *hbase1.HbaseGetRegionInfoArgs) error {
 			return len(a.Row) > 0 && slices.CompareFunc(name, wanted, bytes.Compare) > 0
 		})
 		if beyond > 0 {
+			// The table may be any that sorts before the key, so a denial does not name it.
+			if !x.Rights().Has(permit.ToSeeRegions, model.TableScope(table.Name)) {
+				if err := x.Require(model.MayRead, model.TableScope(catalog.MetaTable.Name)); err != nil {
+					return err
+				}
+			}
 			x.Result(thrift.STRUCT)
 			return x.writeRegion(table, &table.Regions[beyond-1])
 		}
@@ -94,7 +102,7 @@ func (x *exchange) compact(name []byte) error {
 	if err != nil {
 		return err
 	}
-	err = x.Router.Compact(x.Ctx, []byte(found.Table.Name.String()))
+	err = x.Compact(found.Table.Name)
 	if model.IsKind(err, model.TableNotEnabled) {
 		return nil // HBase skips regions that are offline.
 	}

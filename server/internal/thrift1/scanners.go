@@ -35,7 +35,7 @@ var scannerMethods = methods{
 		return x.fetch(a.ID, int(a.NbRows))
 	}),
 	"scannerClose": service.Takes(func(x *exchange, a *hbase1.HbaseScannerCloseArgs) error {
-		return x.Router.CloseScanner(a.ID)
+		return x.CloseScanner(a.ID)
 	}),
 }
 

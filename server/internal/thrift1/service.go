@@ -34,8 +34,6 @@ var serverMethods = methods{
 		return nil
 	}),
 	"getClusterId": service.TakesNothing((*exchange).ReturnClusterID),
-	"grant":        service.TakesNothing((*exchange).SecurityIsOff),
-	"revoke":       service.TakesNothing((*exchange).SecurityIsOff),
 }
 
 // New returns the service.
@@ -43,7 +41,8 @@ func New(backend *service.Backend) *service.Service {
 	return service.New(backend, service.Definition[*exchange]{
 		Name:       "Hbase",
 		NewHandler: func() *exchange { return new(exchange) },
-		Methods:    []methods{tableMethods, regionMethods, readMethods, writeMethods, updateMethods, scannerMethods, serverMethods},
+		Methods:    []methods{tableMethods, regionMethods, readMethods, writeMethods, updateMethods, scannerMethods, serverMethods, grantMethods},
 		Access:     access,
+		Open:       open,
 	})
 }

@@ -17,14 +17,14 @@ var tableMethods = methods{
 		if err != nil {
 			return err
 		}
-		return x.Master.EnableTable(x.Ctx, name)
+		return x.Master().EnableTable(x.Ctx, name)
 	}),
 	"disableTable": service.Takes(func(x *exchange, a *hbase1.HbaseDisableTableArgs) error {
 		name, err := model.ParseTableName(a.TableName)
 		if err != nil {
 			return err
 		}
-		return x.Master.DisableTable(x.Ctx, name)
+		return x.Master().DisableTable(x.Ctx, name)
 	}),
 	"isTableEnabled":                  service.Takes((*exchange).isTableEnabled),
 	"getTableNames":                   service.TakesNothing((*exchange).getTableNames),
@@ -52,7 +52,7 @@ func (x *exchange) createTable(a *hbase1.HbaseCreateTableArgs) error {
 		}
 		schema.Families = append(schema.Families, family)
 	}
-	return x.Master.CreateTable(x.Ctx, schema, nil)
+	return x.Master().CreateTable(x.Ctx, schema, nil)
 }
 
 func (x *exchange) deleteTable(a *hbase1.HbaseDeleteTableArgs) error {
@@ -60,7 +60,7 @@ func (x *exchange) deleteTable(a *hbase1.HbaseDeleteTableArgs) error {
 	if err != nil {
 		return err
 	}
-	err = x.Master.DeleteTable(x.Ctx, name)
+	err = x.Master().DeleteTable(x.Ctx, name)
 	if model.IsKind(err, model.TableNotFound) {
 		return model.Errorf(model.IOFailure, "table does not exist: %s", name)
 	}

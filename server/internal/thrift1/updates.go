@@ -51,16 +51,30 @@ func (x *exchange) increment(increment *hbase1.TIncrement) error {
 	return err
 }
 
-// incrementRows stops at the first failure, and what came before it stays applied.
+// incrementRows stops at the first failure, and what came before it stays applied. After a denial nothing is.
 func (x *exchange) incrementRows(a *hbase1.HbaseIncrementRowsArgs) error {
 	if a.Increments == nil {
 		return exception.Missing("increments")
+	}
+	if err := x.requireToIncrement(a.Increments); err != nil {
+		return err
 	}
 	for _, increment := range a.Increments {
 		if err := x.Ctx.Err(); err != nil {
 			return err
 		}
 		if err := x.increment(increment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *exchange) requireToIncrement(increments []*hbase1.TIncrement) error {
+	x.Rights() // Which is all the check that an empty list needs.
+	for _, increment := range increments {
+		// Any other error is met again when its turn comes.
+		if err := x.RequireToUpdate(increment.Table, parseColumn(increment.Column).Family); model.IsKind(err, model.AccessDenied) {
 			return err
 		}
 	}

@@ -23,3 +23,7 @@ var access = map[service.Access][]string{
 	service.Operates:      {"getSlowLogResponses", "clearSlowLogResponses"},
 	service.ChangesRights: {"grant", "revoke"},
 }
+
+var open = []string{
+	"tableExists", "isTableEnabled", "isTableDisabled", "isTableAvailable", "listNamespaces", "getThriftServerType", "getClusterId",
+}

@@ -68,9 +68,12 @@ func (x *exchange) writeIf(c check, operator model.Operator) (applied bool, err 
 
 // refuseToCompare fails if the column has a value. Without one the check is merely false, as for any operator.
 func (x *exchange) refuseToCompare(table []byte, condition *model.Condition) error {
+	if err := x.RequireToWriteIf(table, condition, x.Mutations); err != nil {
+		return err
+	}
 	read, found := model.NewRead(), false
 	read.Selection = model.Select([]model.Column{{Family: condition.Family, Qualifier: condition.Qualifier}})
-	err := x.Router.Get(x.Ctx, table, []model.Get{{Row: condition.Row, Read: &read}}, func(row model.Row) bool {
+	err := x.Get(table, []model.Get{{Row: condition.Row, Read: &read}}, func(row model.Row) bool {
 		found = len(row.Cells) > 0
 		return false
 	})

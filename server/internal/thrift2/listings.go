@@ -14,7 +14,7 @@ const regexArgument = 1
 
 var listingMethods = methods{
 	"getTableDescriptor": service.Takes(func(x *exchange, a *hbase2.THBaseServiceGetTableDescriptorArgs) error {
-		table, err := x.find(a.Table)
+		table, err := x.schemaOf(a.Table)
 		if err != nil {
 			return err
 		}
@@ -27,13 +27,13 @@ var listingMethods = methods{
 		return x.returnDescriptors(x.tablesMatching(a.Regex, a.IncludeSysTables))
 	}),
 	"getTableDescriptorsByNamespace": service.Takes(func(x *exchange, a *hbase2.THBaseServiceGetTableDescriptorsByNamespaceArgs) error {
-		return x.returnDescriptors(x.Catalog.Current().TablesIn(a.Name))
+		return x.returnDescriptors(x.TablesIn(a.Name))
 	}),
 	"getTableNamesByPattern": service.Takes(func(x *exchange, a *hbase2.THBaseServiceGetTableNamesByPatternArgs) error {
 		return x.returnNames(x.tablesMatching(a.Regex, a.IncludeSysTables))
 	}),
 	"getTableNamesByNamespace": service.Takes(func(x *exchange, a *hbase2.THBaseServiceGetTableNamesByNamespaceArgs) error {
-		return x.returnNames(x.Catalog.Current().TablesIn(a.Name))
+		return x.returnNames(x.TablesIn(a.Name))
 	}),
 }
 
@@ -51,18 +51,24 @@ func (x *exchange) returnNames(tables []*model.Table, err error) error {
 	return service.ReturnList(&x.Exchange, tables, describeName)
 }
 
+func (x *exchange) schemaOf(table *hbase2.TTableName) (*model.Table, error) {
+	name, err := parseTableName(table)
+	if err != nil {
+		return nil, err
+	}
+	return x.SchemaOf(name)
+}
+
 // tablesNamed skips missing tables. As in HBase, no names at all mean every user table.
 func (x *exchange) tablesNamed(names []*hbase2.TTableName) (tables []*model.Table, err error) {
 	if len(names) == 0 {
 		return x.ListTables(false), nil
 	}
 	for _, name := range names {
-		table, err := x.findIfExists(name)
-		if err != nil {
-			return nil, err
-		}
-		if table != nil {
+		if table, err := x.schemaOf(name); err == nil {
 			tables = append(tables, table)
+		} else if !model.IsKind(err, model.TableNotFound) {
+			return nil, err
 		}
 	}
 	return tables, nil

@@ -17,13 +17,13 @@ var namespaceMethods = methods{
 		if err := model.CheckNamespace([]byte(a.NamespaceDesc.Name)); err != nil {
 			return model.Errorf(model.Refused, "%v", err)
 		}
-		return x.Master.CreateNamespace(x.Ctx, a.NamespaceDesc.Name, a.NamespaceDesc.Configuration)
+		return x.Master().CreateNamespace(x.Ctx, a.NamespaceDesc.Name, a.NamespaceDesc.Configuration)
 	}),
 	"modifyNamespace": service.Takes(func(x *exchange, a *hbase2.THBaseServiceModifyNamespaceArgs) error {
-		return x.Master.ModifyNamespace(x.Ctx, a.NamespaceDesc.Name, a.NamespaceDesc.Configuration)
+		return x.Master().ModifyNamespace(x.Ctx, a.NamespaceDesc.Name, a.NamespaceDesc.Configuration)
 	}),
 	"deleteNamespace": service.Takes(func(x *exchange, a *hbase2.THBaseServiceDeleteNamespaceArgs) error {
-		return x.Master.DeleteNamespace(x.Ctx, a.Name)
+		return x.Master().DeleteNamespace(x.Ctx, a.Name)
 	}),
 	"getNamespaceDescriptor":   service.Takes((*exchange).getNamespaceDescriptor),
 	"listNamespaceDescriptors": service.TakesNothing((*exchange).listNamespaceDescriptors),
@@ -31,6 +31,9 @@ var namespaceMethods = methods{
 }
 
 func (x *exchange) getNamespaceDescriptor(a *hbase2.THBaseServiceGetNamespaceDescriptorArgs) error {
+	if err := x.Require(model.MayAdminister, model.Scope{Namespace: a.Name}); err != nil {
+		return err
+	}
 	configuration, err := x.Catalog.Current().Namespace(a.Name)
 	if err != nil {
 		return err
@@ -39,8 +42,11 @@ func (x *exchange) getNamespaceDescriptor(a *hbase2.THBaseServiceGetNamespaceDes
 }
 
 func (x *exchange) listNamespaceDescriptors() error {
-	namespaces := x.Catalog.Current().Namespaces
-	return service.ReturnList(&x.Exchange, slices.Sorted(maps.Keys(namespaces)), func(name string) *hbase2.TNamespaceDescriptor {
+	namespaces, rights := x.Catalog.Current().Namespaces, x.Rights()
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(namespaces)), func(name string) bool {
+		return !rights.Has(model.MayAdminister, model.Scope{Namespace: name})
+	})
+	return service.ReturnList(&x.Exchange, names, func(name string) *hbase2.TNamespaceDescriptor {
 		return &hbase2.TNamespaceDescriptor{Name: name, Configuration: absentIfEmpty(namespaces[name])}
 	})
 }

@@ -56,7 +56,7 @@ func (x *exchange) read(table []byte, requests []*hbase2.TGet, emit model.Emit) 
 		x.reads = append(x.reads, read)
 		x.Gets = append(x.Gets, model.Get{Row: request.Row, Read: &x.reads[i]})
 	}
-	err := x.Router.Get(x.Ctx, table, x.Gets, emit)
+	err := x.Get(table, x.Gets, emit)
 	if len(requests) > 1 {
 		return exception.OfBatch(err, len(requests))
 	}

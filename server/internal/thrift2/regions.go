@@ -13,7 +13,7 @@ var regionMethods = methods{
 
 // getRegionLocation always reads the current catalog, which is what its reload argument asks for.
 func (x *exchange) getRegionLocation(a *hbase2.THBaseServiceGetRegionLocationArgs) error {
-	table, err := x.Catalog.Current().Find(a.Table)
+	table, err := x.RegionsOf(a.Table)
 	if err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (x *exchange) getRegionLocation(a *hbase2.THBaseServiceGetRegionLocationArg
 }
 
 func (x *exchange) getAllRegionLocations(a *hbase2.THBaseServiceGetAllRegionLocationsArgs) error {
-	table, err := x.Catalog.Current().Find(a.Table)
+	table, err := x.RegionsOf(a.Table)
 	if model.IsKind(err, model.TableNotFound) {
 		table = &model.Table{}
 	} else if err != nil {

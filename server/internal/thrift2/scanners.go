@@ -47,7 +47,7 @@ func (x *exchange) getScannerRows(a *hbase2.THBaseServiceGetScannerRowsArgs) err
 
 // closeScanner succeeds for an unknown id too, unlike Thrift1's.
 func (x *exchange) closeScanner(a *hbase2.THBaseServiceCloseScannerArgs) error {
-	if err := x.Router.CloseScanner(a.ScannerId); !model.IsKind(err, model.UnknownScanner) {
+	if err := x.CloseScanner(a.ScannerId); !model.IsKind(err, model.UnknownScanner) {
 		return err
 	}
 	return nil
@@ -58,7 +58,7 @@ func (x *exchange) getScannerResults(a *hbase2.THBaseServiceGetScannerResultsArg
 	if err != nil {
 		return err
 	}
-	scanner, err := x.Router.NewScanner(a.Table, scan)
+	scanner, err := x.NewScanner(a.Table, &scan)
 	if err != nil {
 		return err
 	}

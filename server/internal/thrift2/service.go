@@ -35,8 +35,6 @@ var serverMethods = methods{
 		return nil
 	}),
 	"getClusterId": service.TakesNothing((*exchange).ReturnClusterID),
-	"grant":        service.TakesNothing((*exchange).SecurityIsOff),
-	"revoke":       service.TakesNothing((*exchange).SecurityIsOff),
 }
 
 // New returns the service.
@@ -46,8 +44,9 @@ func New(backend *service.Backend) *service.Service {
 		NewHandler: func() *exchange { return new(exchange) },
 		Methods: []methods{
 			readMethods, scannerMethods, writeMethods, conditionalMethods, updateMethods, tableMethods,
-			listingMethods, regionMethods, namespaceMethods, slowLogMethods, serverMethods,
+			listingMethods, regionMethods, namespaceMethods, slowLogMethods, serverMethods, grantMethods,
 		},
 		Access: access,
+		Open:   open,
 	})
 }

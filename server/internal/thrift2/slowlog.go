@@ -21,7 +21,7 @@ var slowLogMethods = methods{
 // In a cluster they see the calls that this gateway made on those servers' regions.
 
 func (x *exchange) getSlowLogResponses(a *hbase2.THBaseServiceGetSlowLogResponsesArgs) error {
-	servers, err := x.findServers(a.ServerNames)
+	servers, err := x.logsOf(a.ServerNames)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (x *exchange) getSlowLogResponses(a *hbase2.THBaseServiceGetSlowLogResponse
 }
 
 func (x *exchange) clearSlowLogResponses(a *hbase2.THBaseServiceClearSlowLogResponsesArgs) error {
-	servers, err := x.findServers(a.ServerNames)
+	servers, err := x.logsOf(a.ServerNames)
 	if err != nil {
 		return err
 	}
@@ -49,7 +49,11 @@ func (x *exchange) clearSlowLogResponses(a *hbase2.THBaseServiceClearSlowLogResp
 	return nil
 }
 
-func (x *exchange) findServers(names []*hbase2.TServerName) (servers []model.ServerName, err error) {
+// logsOf returns the servers whose logs a call names. A log holds row keys of every table.
+func (x *exchange) logsOf(names []*hbase2.TServerName) (servers []model.ServerName, err error) {
+	if err := x.Require(model.MayAdminister, model.Scope{}); err != nil {
+		return nil, err
+	}
 	for _, name := range names {
 		server, err := target.FindServerAt(x.Servers(), name.HostName, int(name.GetPort()))
 		if err != nil {

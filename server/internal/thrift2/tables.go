@@ -7,6 +7,7 @@ import (
 
 	"shingle/gen-go/hbase2"
 	"shingle/internal/model"
+	"shingle/server/internal/permit"
 	"shingle/server/internal/service"
 )
 
@@ -16,38 +17,38 @@ var tableMethods = methods{
 		if err != nil {
 			return err
 		}
-		return x.Master.CreateTable(x.Ctx, schema, a.SplitKeys)
+		return x.Master().CreateTable(x.Ctx, schema, a.SplitKeys)
 	}),
 	"modifyTable": service.Takes(func(x *exchange, a *hbase2.THBaseServiceModifyTableArgs) error {
 		schema, err := parseSchema(a.Desc)
 		if err != nil {
 			return err
 		}
-		return x.Master.ModifyTable(x.Ctx, schema)
+		return x.Master().ModifyTable(x.Ctx, schema)
 	}),
 	"deleteTable": service.Takes(func(x *exchange, a *hbase2.THBaseServiceDeleteTableArgs) error {
-		return x.changeTable(a.TableName, x.Master.DeleteTable)
+		return x.changeTable(a.TableName, x.Master().DeleteTable)
 	}),
 	"enableTable": service.Takes(func(x *exchange, a *hbase2.THBaseServiceEnableTableArgs) error {
-		return x.changeTable(a.TableName, x.Master.EnableTable)
+		return x.changeTable(a.TableName, x.Master().EnableTable)
 	}),
 	"disableTable": service.Takes(func(x *exchange, a *hbase2.THBaseServiceDisableTableArgs) error {
-		return x.changeTable(a.TableName, x.Master.DisableTable)
+		return x.changeTable(a.TableName, x.Master().DisableTable)
 	}),
 	"truncateTable": service.Takes(func(x *exchange, a *hbase2.THBaseServiceTruncateTableArgs) error {
 		return x.changeTable(a.TableName, func(ctx context.Context, name model.TableName) error {
-			return x.Master.TruncateTable(ctx, name, a.PreserveSplits)
+			return x.Master().TruncateTable(ctx, name, a.PreserveSplits)
 		})
 	}),
 	"addColumnFamily": service.Takes(func(x *exchange, a *hbase2.THBaseServiceAddColumnFamilyArgs) error {
-		return x.changeFamily(a.TableName, a.Column, x.Master.AddFamily)
+		return x.changeFamily(a.TableName, a.Column, x.Master().AddFamily)
 	}),
 	"modifyColumnFamily": service.Takes(func(x *exchange, a *hbase2.THBaseServiceModifyColumnFamilyArgs) error {
-		return x.changeFamily(a.TableName, a.Column, x.Master.ModifyFamily)
+		return x.changeFamily(a.TableName, a.Column, x.Master().ModifyFamily)
 	}),
 	"deleteColumnFamily": service.Takes(func(x *exchange, a *hbase2.THBaseServiceDeleteColumnFamilyArgs) error {
 		return x.changeTable(a.TableName, func(ctx context.Context, name model.TableName) error {
-			return x.Master.DeleteFamily(ctx, name, a.Column)
+			return x.Master().DeleteFamily(ctx, name, a.Column)
 		})
 	}),
 	"tableExists": service.Takes(func(x *exchange, a *hbase2.THBaseServiceTableExistsArgs) error {
@@ -66,6 +67,13 @@ var tableMethods = methods{
 		return x.ReturnBool(x.isAvailable(a.TableName, nil))
 	}),
 	"isTableAvailableWithSplit": service.Takes(func(x *exchange, a *hbase2.THBaseServiceIsTableAvailableWithSplitArgs) error {
+		name, err := parseTableName(a.TableName)
+		if err == nil {
+			err = x.Require(permit.ToSeeRegions, model.TableScope(name))
+		}
+		if err != nil {
+			return err
+		}
 		return x.ReturnBool(x.isAvailable(a.TableName, a.SplitKeys))
 	}),
 }

@@ -14,16 +14,16 @@ import (
 
 var backupMethods = methods{
 	"backupTables": service.Takes(func(x *exchange, a *admin.AdminBackupTablesArgs) error {
-		return x.copyTables(a.Directory, a.Tables, x.Master.Backup)
+		return x.copyTables(a.Directory, a.Tables, x.Master().Backup)
 	}),
 	"backupSnapshot": service.Takes(func(x *exchange, a *admin.AdminBackupSnapshotArgs) error {
 		if err := checkDirectory(a.Directory); err != nil {
 			return err
 		}
-		return x.returnNames(x.Master.BackupSnapshot(x.Ctx, a.Directory, a.Snapshot))
+		return x.returnNames(x.Master().BackupSnapshot(x.Ctx, a.Directory, a.Snapshot))
 	}),
 	"restoreBackup": service.Takes(func(x *exchange, a *admin.AdminRestoreBackupArgs) error {
-		return x.copyTables(a.Directory, a.Tables, x.Master.RestoreBackup)
+		return x.copyTables(a.Directory, a.Tables, x.Master().RestoreBackup)
 	}),
 }
 

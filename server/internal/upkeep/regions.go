@@ -25,7 +25,7 @@ func (x *exchange) listRegions(a *admin.AdminListRegionsArgs) error {
 	if err != nil {
 		return err
 	}
-	table, sizes, err := x.Master.RegionSizes(x.Ctx, name)
+	table, sizes, err := x.Master().RegionSizes(x.Ctx, name)
 	if err != nil {
 		return err
 	}
@@ -50,13 +50,16 @@ func (x *exchange) find(name []byte) (target.Target, error) {
 
 func (x *exchange) splitAtKey(a *admin.AdminSplitAtKeyArgs) error {
 	found, err := x.find(a.Target)
+	if err == nil { // The next error would tell where a region ends.
+		err = x.Require(model.MayAdminister, model.TableScope(found.Table.Name))
+	}
 	if err != nil {
 		return err
 	}
 	if !found.Rows().Holds(a.Key) {
 		return model.Errorf(model.Refused, "the key '%s' is outside region %s", cell.Brief(a.Key), cell.Brief(a.Target))
 	}
-	return x.Master.SplitAt(x.Ctx, found.Table.Name, a.Key)
+	return x.Master().SplitAt(x.Ctx, found.Table.Name, a.Key)
 }
 
 func (x *exchange) splitInHalf(a *admin.AdminSplitInHalfArgs) error {
@@ -68,7 +71,7 @@ func (x *exchange) splitInHalf(a *admin.AdminSplitInHalfArgs) error {
 	if found.Region != nil {
 		rows = append(rows, found.Region.Start)
 	}
-	count, err := x.Master.SplitInHalf(x.Ctx, found.Table.Name, rows...)
+	count, err := x.Master().SplitInHalf(x.Ctx, found.Table.Name, rows...)
 	x.Result(thrift.I32).I32(int32(count))
 	return err
 }
@@ -86,5 +89,5 @@ func (x *exchange) mergeRegions(a *admin.AdminMergeRegionsArgs) error {
 	if first.Table != second.Table {
 		return model.Errorf(model.Refused, "regions of different tables, %s and %s, cannot be merged", first.Table.Name, second.Table.Name)
 	}
-	return x.Master.Merge(x.Ctx, first.Table.Name, first.Region.Start, second.Region.Start)
+	return x.Master().Merge(x.Ctx, first.Table.Name, first.Region.Start, second.Region.Start)
 }

@@ -64,11 +64,11 @@ func (x *exchange) moveRegion(a *admin.AdminMoveRegionArgs) error {
 	if err != nil {
 		return err
 	}
-	return x.Master.MoveRegion(x.Ctx, found.Table.Name, found.Region.Start, to)
+	return x.Master().MoveRegion(x.Ctx, found.Table.Name, found.Region.Start, to)
 }
 
 func (x *exchange) balanceShards() error {
-	changes, err := x.Master.Balance(x.Ctx)
+	changes, err := x.Master().Balance(x.Ctx)
 	x.Result(thrift.I32).I32(int32(changes))
 	return err
 }
@@ -78,5 +78,5 @@ func (x *exchange) drainServer(a *admin.AdminDrainServerArgs) error {
 	if err != nil {
 		return err
 	}
-	return x.Master.Drain(x.Ctx, server)
+	return x.Master().Drain(x.Ctx, server)
 }

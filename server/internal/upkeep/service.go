@@ -1,4 +1,4 @@
-// Package upkeep serves Shingle's own Thrift service, Admin: regions, servers, sweeps, snapshots and backups.
+// Package upkeep serves Shingle's own Thrift service, Admin: regions, servers, sweeps, snapshots, backups and grants.
 //
 // It resolves names and reports errors. The master does the work.
 package upkeep
@@ -23,9 +23,10 @@ type exchange struct{ service.Exchange }
 type methods = map[string]service.Method[*exchange]
 
 var access = map[service.Access][]string{
-	service.Describes:  {"listRegions", "listServers", "listServerLoads", "listSnapshots"},
-	service.Operates:   {"compactRegions", "takeSnapshot", "backupTables", "backupSnapshot"},
-	service.WritesData: {"flushRegions", "majorCompactRegions"}, // A read can tell what they drop.
+	service.Describes:     {"listRegions", "listServers", "listServerLoads", "listSnapshots", "getCurrentUser", "listPermissions"},
+	service.ChangesRights: {"grantPermission", "revokePermission"},
+	service.Operates:      {"compactRegions", "takeSnapshot", "backupTables", "backupSnapshot"},
+	service.WritesData:    {"flushRegions", "majorCompactRegions"}, // A read can tell what they drop.
 	service.ChangesSchema: {"splitAtKey", "splitInHalf", "mergeRegions", "moveRegion", "balanceShards", "drainServer",
 		"cloneSnapshot", "restoreSnapshot", "deleteSnapshot", "restoreBackup"},
 }
@@ -35,8 +36,9 @@ func New(backend *service.Backend) *service.Service {
 	return service.New(backend, service.Definition[*exchange]{
 		Name:       "Admin",
 		NewHandler: func() *exchange { return new(exchange) },
-		Methods:    []methods{regionMethods, serverMethods, sweepMethods, snapshotMethods, backupMethods},
+		Methods:    []methods{regionMethods, serverMethods, sweepMethods, snapshotMethods, backupMethods, grantMethods},
 		Access:     access,
+		Open:       []string{"listServers", "listServerLoads", "getCurrentUser"},
 	})
 }
 

@@ -14,10 +14,10 @@ var snapshotMethods = methods{
 	"listSnapshots": service.TakesNothing((*exchange).listSnapshots),
 	"cloneSnapshot": service.Takes((*exchange).cloneSnapshot),
 	"restoreSnapshot": service.Takes(func(x *exchange, a *admin.AdminRestoreSnapshotArgs) error {
-		return x.Master.RestoreSnapshot(x.Ctx, a.Snapshot)
+		return x.Master().RestoreSnapshot(x.Ctx, a.Snapshot)
 	}),
 	"deleteSnapshot": service.Takes(func(x *exchange, a *admin.AdminDeleteSnapshotArgs) error {
-		return x.Master.DeleteSnapshot(x.Ctx, a.Snapshot)
+		return x.Master().DeleteSnapshot(x.Ctx, a.Snapshot)
 	}),
 }
 
@@ -26,12 +26,15 @@ func (x *exchange) takeSnapshot(a *admin.AdminTakeSnapshotArgs) error {
 	if err != nil {
 		return err
 	}
-	return x.Master.Snapshot(x.Ctx, name, a.Snapshot)
+	return x.Master().Snapshot(x.Ctx, name, a.Snapshot)
 }
 
 func (x *exchange) listSnapshots() error {
-	byName := x.Catalog.Current().Snapshots
-	return service.ReturnList(&x.Exchange, slices.Sorted(maps.Keys(byName)), func(name string) *admin.Snapshot {
+	byName, rights := x.Catalog.Current().Snapshots, x.Rights()
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(byName)), func(name string) bool {
+		return !rights.Has(model.MayAdminister, model.Scope{Snapshot: name})
+	})
+	return service.ReturnList(&x.Exchange, names, func(name string) *admin.Snapshot {
 		return &admin.Snapshot{Name: name, Table: byName[name].Table.Name.String(), Created: byName[name].Created}
 	})
 }
@@ -41,5 +44,5 @@ func (x *exchange) cloneSnapshot(a *admin.AdminCloneSnapshotArgs) error {
 	if err != nil {
 		return err
 	}
-	return x.Master.CloneSnapshot(x.Ctx, a.Snapshot, name)
+	return x.Master().CloneSnapshot(x.Ctx, a.Snapshot, name)
 }

@@ -23,5 +23,5 @@ func (x *exchange) sweep(name []byte, chore model.Chore) error {
 	if err != nil {
 		return err
 	}
-	return x.Master.Sweep(x.Ctx, found.Table.Name, found.Rows(), chore)
+	return x.Master().Sweep(x.Ctx, found.Table.Name, found.Rows(), chore)
 }

@@ -13,7 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"shingle/internal/model"
 	"shingle/server/internal/login"
+	"shingle/server/internal/permit"
 	"shingle/server/internal/web/metrics"
 	"shingle/server/internal/web/page"
 )
@@ -65,18 +67,23 @@ func Serve(listeners []net.Listener, config Config) *Port {
 
 // routes checks the host only where rows or memory can be seen. Probes and scrapers come under any name.
 func (p *Port) routes(config Config, hosts hostCheck) http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", p.ready)
-	mux.Handle("GET /metrics", metrics.New(config.Metrics))
+	return config.Pages.Guard.Serve(p.routeList(config, hosts))
+}
+
+func (p *Port) routeList(config Config, hosts hostCheck) []permit.Route {
 	if config.Profiler == nil {
 		config.Profiler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, "profiles are off; start the server with --pprof", http.StatusNotFound)
 		})
 	}
-	mux.Handle("/debug/pprof/", hosts.guard(config.Profiler))
-	mux.Handle("/", hosts.guard(page.New(config.Pages)))
-	return mux
+	alive := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+	return []permit.Route{
+		{Pattern: "GET /healthz", Needs: permit.Nothing, Handler: http.HandlerFunc(alive)},
+		{Pattern: "GET /readyz", Needs: permit.Nothing, Handler: http.HandlerFunc(p.ready)},
+		{Pattern: "GET /metrics", Needs: permit.Globally(model.AllActions), Handler: metrics.New(config.Metrics)},
+		{Pattern: "/debug/pprof/", Needs: permit.Globally(model.MayAdminister), Handler: hosts.guard(config.Profiler)},
+		{Pattern: "/", Needs: permit.Nothing, Handler: hosts.guard(page.New(config.Pages))}, // Each page has its own need.
+	}
 }
 
 func (p *Port) ready(w http.ResponseWriter, _ *http.Request) {

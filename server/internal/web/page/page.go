@@ -16,6 +16,7 @@ import (
 	"shingle/internal/model"
 	"shingle/internal/router"
 	"shingle/internal/stats"
+	"shingle/server/internal/permit"
 )
 
 const (
@@ -40,6 +41,8 @@ type Node struct {
 	Catalog             catalog.Source
 	Router              *router.Router
 	Survey              func(context.Context, stats.Ask) stats.Survey
+	// Guard is nil on a server that has no users.
+	Guard *permit.Guard
 }
 
 // frame is what the layout needs of every page.
@@ -57,26 +60,39 @@ func (f *frame) framed() *frame { return f }
 // view is a struct that embeds a frame.
 type view interface{ framed() *frame }
 
+// Routes lists the pages.
+func (n *Node) Routes() []permit.Route {
+	pages, scans := make(chan struct{}, maxPagesAtOnce), make(chan struct{}, maxScansAtOnce)
+	return []permit.Route{
+		{Pattern: "GET /{$}", Needs: permit.Globally(model.MayAdminister), Handler: n.serve(pages, n.overview)},
+		{Pattern: "GET /table", Needs: needsToSeeRegions, Handler: n.serve(pages, n.table)},
+		{Pattern: "GET /activity", Needs: permit.Globally(model.MayAdminister), Handler: n.serve(pages, n.activity)},
+		{Pattern: "GET /rows", Needs: needsToRead, Handler: n.serve(scans, n.rows)},
+		{Pattern: "GET /assets/{name}", Needs: permit.Nothing, Handler: http.HandlerFunc(serveAsset)},
+		{Pattern: "GET /master-status", Needs: permit.Nothing, Handler: http.HandlerFunc(followBookmark)},
+		{Pattern: "GET /rs-status", Needs: permit.Nothing, Handler: http.HandlerFunc(followBookmark)},
+		{Pattern: "GET /", Needs: permit.Nothing, Handler: http.HandlerFunc(noSuchPage)},
+	}
+}
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
+}
+
+// followBookmark leads from HBase's pages to the overview.
+func followBookmark(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Location", "./")
+	w.WriteHeader(http.StatusFound)
+}
+
+// noSuchPage answers for such as HBase's /jmx and /table.jsp.
+func noSuchPage(w http.ResponseWriter, _ *http.Request) {
+	http.Error(w, "there is no such page: the tables and servers are at /, and the figures for Prometheus at /metrics", http.StatusNotFound)
+}
+
 // New returns the handler of all pages.
 func New(node Node) http.Handler {
-	mux := http.NewServeMux()
-	pages, scans := make(chan struct{}, maxPagesAtOnce), make(chan struct{}, maxScansAtOnce)
-	mux.Handle("GET /{$}", node.serve(pages, node.overview))
-	mux.Handle("GET /table", node.serve(pages, node.table))
-	mux.Handle("GET /activity", node.serve(pages, node.activity))
-	mux.Handle("GET /rows", node.serve(scans, node.rows))
-	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, files, "assets/"+r.PathValue("name"))
-	})
-	for _, bookmark := range []string{"GET /master-status", "GET /rs-status"} { // HBase's.
-		mux.HandleFunc(bookmark, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Location", "./")
-			w.WriteHeader(http.StatusFound)
-		})
-	}
-	mux.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) { // Such as HBase's /jmx and /table.jsp.
-		http.Error(w, "there is no such page: the tables and servers are at /, and the figures for Prometheus at /metrics", http.StatusNotFound)
-	})
+	mux := node.Guard.Serve(node.Routes())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

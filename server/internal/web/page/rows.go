@@ -61,6 +61,8 @@ func (n *Node) rows(r *http.Request) view {
 	scan, err := v.plan(r.FormValue("start64"))
 	if err != nil {
 		v.Failure, v.status = err.Error(), http.StatusBadRequest
+	} else if err := n.narrow(r, entry, &scan); err != nil {
+		v.Failure, v.status = err.Error(), http.StatusForbidden
 	} else if err := v.fetch(ctx, n, scan); err != nil && ctx.Err() != nil {
 		v.Failure = fmt.Sprintf("The scan was stopped after %v, so there may be more rows. Narrow it with a prefix or a first row.", maxScanTime)
 	} else if err != nil {

@@ -41,7 +41,7 @@ func (n *Node) table(r *http.Request) view {
 	c := n.newCensus(n.Survey(r.Context(), stats.Ask{Table: entry.Name.String()}))
 	t := c.table(entry)
 	v := &tablePage{
-		frame: frame{Title: entry.Name.String(), Template: "table", Live: true, Problems: c.problems(n.Catalog.Current())},
+		frame: frame{Title: entry.Name.String(), Template: "table", Live: true, Problems: c.problems(n.inSight(r, entry))},
 		Table: t, Hottest: hottestOf(t),
 		Strips: []strip{byRate.strip(t.All, barsOnPage), byTotal.strip(t.All, barsOnPage), bySize.strip(t.All, barsOnPage)},
 	}

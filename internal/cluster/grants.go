@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"shingle/internal/master"
+	"shingle/internal/model"
+	"shingle/internal/noderpc"
+)
+
+// confirmingMaster lets a grant or revoke succeed only if every gateway has it. Other changes merely wait for
+// a while, but whoever revokes must learn of a gateway that still admits the user.
+type confirmingMaster struct {
+	master.API
+	node *Node
+}
+
+func (m confirmingMaster) Grant(ctx context.Context, grant model.Grant) (uint64, error) {
+	return m.confirmed(ctx, grant, m.API.Grant)
+}
+
+func (m confirmingMaster) Revoke(ctx context.Context, grant model.Grant) (uint64, error) {
+	return m.confirmed(ctx, grant, m.API.Revoke)
+}
+
+func (m confirmingMaster) confirmed(ctx context.Context, grant model.Grant, change func(context.Context, model.Grant) (uint64, error)) (uint64, error) {
+	generation, err := change(ctx, grant)
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, announceTimeout)
+	defer cancel()
+	members := m.node.view.Members()
+	failures := make([]error, len(members))
+	var waiting sync.WaitGroup
+	for i, each := range members {
+		if each.Roles.Gateway {
+			waiting.Go(func() { failures[i] = m.await(ctx, each.Name, generation) })
+		}
+	}
+	waiting.Wait()
+	var behind []string
+	for i, err := range failures {
+		if err != nil && !errors.Is(err, noderpc.ErrDead) {
+			behind = append(behind, members[i].Name.Addr())
+		}
+	}
+	if behind != nil {
+		return 0, model.Errorf(model.IOFailure, "the change is stored, but not confirmed by the gateway at %s, "+
+			"which follows the old grants until it reaches ZooKeeper; repeat the call, or stop that gateway", strings.Join(behind, ", "))
+	}
+	return generation, nil
+}
+
+func (m confirmingMaster) await(ctx context.Context, gateway model.ServerName, generation uint64) error {
+	if gateway == m.node.config.Name {
+		return member{m.node}.AwaitCatalog(ctx, generation)
+	}
+	peer := m.node.peers.Peer(gateway)
+	if _, err := peer.Ping(ctx); err != nil { // Only a ping tells a dead node from a lost connection.
+		return err
+	}
+	return peer.AwaitCatalog(ctx, generation)
+}

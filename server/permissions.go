@@ -1,0 +1,21 @@
+package server
+
+import (
+	"shingle/internal/catalog"
+	"shingle/server/internal/permit"
+)
+
+// newGuard returns nil for a server that has no users.
+func newGuard(source catalog.Source, options *Options) *permit.Guard {
+	grants := source.Current().Grants.Len()
+	if options.Security.UsersFile == "" {
+		if grants > 0 {
+			options.Logger.Warn("the catalog has grants, but without --users every client may do everything", "grants", grants)
+		}
+		return nil
+	}
+	if grants == 0 && len(options.Security.Superusers) == 0 {
+		options.Logger.Warn("nobody holds a permission or can grant one; name a user with --superuser")
+	}
+	return permit.New(source, options.Security.Superusers, options.Logger)
+}
