@@ -84,7 +84,7 @@ def test_exit(shell, command, status):
         ("alter 't', NAME \u21d2 'f'", 17, "type => in its place"),
         ("scan 't', ALL_METRICS => true", 11, "help lists its options"),
         ("scan 't', FILTER => PrefixFilter('a')", 21, "a filter goes in double quotes"),
-        ("grant 'ada', 'RW'", 1, "does not have HBase's grant"),
+        ("add_peer '1'", 1, "does not have HBase's add_peer"),
     ],
 )
 def test_a_mistake_is_pointed_at(shell, line, column, complaint):

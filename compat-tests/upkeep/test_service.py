@@ -42,6 +42,7 @@ def test_a_read_only_server_refuses_changes(tmp_path: Path) -> None:
             "listSnapshots": [],
             "listServers": [],
             "listServerLoads": [],
+            "getCurrentUser": [],
             "compactRegions": [b"t"],
             "backupTables": [backup, []],
             "backupSnapshot": [backup + "2", "s"],
@@ -60,10 +61,15 @@ def test_a_read_only_server_refuses_changes(tmp_path: Path) -> None:
             "deleteSnapshot": ["s"],
             "restoreBackup": [backup, []],
         }
-        assert {*served, *changes} == clients.library.methods(admin_idl.Admin)
+        permission = admin_idl.Permission("ada", "R")
+        need_users = {"grantPermission": [permission], "revokePermission": [permission], "listPermissions": ["", ""]}
+        assert {*served, *changes, *need_users} == clients.library.methods(admin_idl.Admin)
         for method, arguments in served.items():
             getattr(site.admin, method)(*arguments)
         for method, arguments in changes.items():
             with refused("DoNotRetryIOException", "Read-only"):
+                getattr(site.admin, method)(*arguments)
+        for method, arguments in need_users.items():
+            with refused("DoNotRetryIOException", "security is off"):
                 getattr(site.admin, method)(*arguments)
         assert (site.read("t"), site.starts("t"), len(site.admin.listSnapshots())) == (rows, [b""], 1)

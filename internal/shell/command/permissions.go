@@ -105,12 +105,23 @@ func (c *call) matchingPermissions() (all []*admin.Permission, err error) {
 		find, list = c.namespacesLike, func(name string) ([]*admin.Permission, error) { return c.admin.ListPermissions(c.ctx, name, "") }
 	}
 	names, err := find(pattern)
-	for i := 0; err == nil && i < len(names); i++ {
-		var some []*admin.Permission
-		some, err = list(names[i])
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		some, err := list(name)
+		// Like any listing, a pattern leaves out what is not the user's to see. A plain name is denied.
+		if err != nil && (!isDenial(err) || name == strings.TrimPrefix(pattern, model.DefaultNamespace+":")) {
+			return nil, err
+		}
 		all = append(all, some...)
 	}
-	return all, err
+	return all, nil
+}
+
+func isDenial(err error) bool {
+	refusal, ok := errors.AsType[*admin.AdminError](err)
+	return ok && strings.HasSuffix(refusal.ClassName, ".AccessDeniedException")
 }
 
 // tablesLike takes a plain name that is not listed as it is, so that the server says whether it is missing or denied.
@@ -118,7 +129,7 @@ func (c *call) tablesLike(pattern string) ([]string, error) {
 	tables, err := c.hbase.GetTableNamesByPattern(c.ctx, pattern, true)
 	if name, notPlain := model.ParseTableName([]byte(pattern)); len(tables) == 0 && notPlain == nil {
 		c.arguments["table"] = name
-		return []string{pattern}, err
+		return []string{name.String()}, err
 	}
 	return tableNames(tables), err
 }
@@ -128,12 +139,8 @@ func (c *call) namespacesLike(pattern string) (names []string, err error) {
 		c.arguments["namespace"] = pattern
 		return []string{pattern}, nil
 	}
-	namespaces, err := c.hbase.ListNamespaceDescriptors(c.ctx)
-	if err != nil {
+	if names, err = c.hbase.ListNamespaces(c.ctx); err != nil {
 		return nil, err
-	}
-	for _, namespace := range namespaces {
-		names = append(names, namespace.Name)
 	}
 	return matching(c, "pattern", names, func(name string) string { return name })
 }

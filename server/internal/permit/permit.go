@@ -85,6 +85,27 @@ func (r Rights) RequireToSee(name model.TableName) error {
 	return r.deny(model.AllActions, model.TableScope(name))
 }
 
+// SeesNamespace reports whether the user holds anything on a namespace, or in it.
+func (r Rights) SeesNamespace(name string) bool {
+	if r.Has(model.AllActions, model.Scope{Namespace: name}) {
+		return true
+	}
+	for scope := range r.held {
+		if scope.Namespace == name {
+			return true
+		}
+	}
+	return false
+}
+
+// RequireToSeeNamespace is SeesNamespace, with a denial for an answer.
+func (r Rights) RequireToSeeNamespace(name string) error {
+	if r.SeesNamespace(name) {
+		return nil
+	}
+	return r.deny(model.AllActions, model.Scope{Namespace: name})
+}
+
 func (r Rights) hasOnSomeFamily(actions model.Actions, name model.TableName) bool {
 	return r.Has(actions, model.TableScope(name)) ||
 		slices.ContainsFunc(r.families(name), func(f model.Family) bool { return r.holdsOnFamily(actions, name, f.Name) })

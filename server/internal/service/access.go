@@ -21,10 +21,13 @@ const (
 // ErrReadOnly is a read-only server's refusal, in HBase's words.
 var ErrReadOnly = model.Errorf(model.Refused, "Thrift Server is in Read-only mode.")
 
-// admit refuses what a read-only server does for nobody. What a user may do depends on the call's arguments,
+// admit refuses what the server does for nobody. What a user may do depends on the call's arguments,
 // and is asked of Rights.
 func (x *Exchange) admit() error {
-	if x.ReadOnly && (x.Access == WritesData || x.Access == ChangesSchema || x.Access == ChangesRights && x.Guard != nil) {
+	if x.Access == ChangesRights && x.Guard == nil {
+		return x.RequireSecurity()
+	}
+	if x.ReadOnly && (x.Access == WritesData || x.Access == ChangesSchema || x.Access == ChangesRights) {
 		return ErrReadOnly
 	}
 	return nil

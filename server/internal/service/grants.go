@@ -73,9 +73,6 @@ func (x *Exchange) Revoke(request GrantRequest) error {
 }
 
 func (x *Exchange) parseGrant(request GrantRequest) (grant model.Grant, err error) {
-	if err := x.RequireSecurity(); err != nil {
-		return grant, err
-	}
 	var letters string
 	if grant.User, letters, grant.Scope, err = request.Parts(); err != nil {
 		return grant, model.Errorf(model.Refused, "%v", err) // As in HBase, a bad name comes as the declared exception.

@@ -31,7 +31,7 @@ var namespaceMethods = methods{
 }
 
 func (x *exchange) getNamespaceDescriptor(a *hbase2.THBaseServiceGetNamespaceDescriptorArgs) error {
-	if err := x.Require(model.MayAdminister, model.Scope{Namespace: a.Name}); err != nil {
+	if err := x.Rights().RequireToSeeNamespace(a.Name); err != nil {
 		return err
 	}
 	configuration, err := x.Catalog.Current().Namespace(a.Name)
@@ -43,9 +43,7 @@ func (x *exchange) getNamespaceDescriptor(a *hbase2.THBaseServiceGetNamespaceDes
 
 func (x *exchange) listNamespaceDescriptors() error {
 	namespaces, rights := x.Catalog.Current().Namespaces, x.Rights()
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(namespaces)), func(name string) bool {
-		return !rights.Has(model.MayAdminister, model.Scope{Namespace: name})
-	})
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(namespaces)), func(name string) bool { return !rights.SeesNamespace(name) })
 	return service.ReturnList(&x.Exchange, names, func(name string) *hbase2.TNamespaceDescriptor {
 		return &hbase2.TNamespaceDescriptor{Name: name, Configuration: absentIfEmpty(namespaces[name])}
 	})

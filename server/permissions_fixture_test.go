@@ -1,0 +1,214 @@
+package server_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/thrift/lib/go/thrift"
+	"golang.org/x/crypto/bcrypt"
+
+	"shingle/gen-go/admin"
+	"shingle/gen-go/hbase1"
+	"shingle/gen-go/hbase2"
+	"shingle/internal/client"
+	"shingle/server"
+)
+
+// guarded is a server with a superuser, and one user who starts with nothing.
+type guarded struct {
+	root, user *client.Conn
+	addr       string
+	fixtures   int
+}
+
+func startGuarded(t *testing.T) *guarded {
+	hash, err := bcrypt.GenerateFromPassword([]byte("secret"), bcrypt.MinCost)
+	must(t, err)
+	users := filepath.Join(t.TempDir(), "users")
+	must(t, os.WriteFile(users, fmt.Appendf(nil, "root:%s\nuser:%[1]s\n", hash), 0o600))
+	srv := start(t, server.Options{
+		Logger: slog.New(slog.DiscardHandler), Security: server.SecurityOptions{UsersFile: users, Superusers: []string{"root"}},
+	})
+	logIn := func(name string) *client.Conn {
+		conn, err := client.Dial(t.Context(), client.Options{Address: srv.Addr(), Security: client.Security{User: name, Password: "secret"}})
+		must(t, err)
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	return &guarded{root: logIn("root"), user: logIn("user"), addr: srv.Addr()}
+}
+
+// fixture is a new namespace with the tables t and other, in the state that one call needs. The call is about t's family f.
+type fixture struct {
+	*guarded
+	t                *testing.T
+	namespace, table string
+	// values has the arguments and fields that are sent, by their names in Go. Others keep their defaults.
+	values map[string]any
+}
+
+func (g *guarded) newFixture(t *testing.T) *fixture {
+	g.fixtures++
+	namespace := fmt.Sprintf("ns%d_", g.fixtures)
+	f := &fixture{guarded: g, t: t, namespace: namespace, table: namespace + ":t"}
+	must(t, g.root.Thrift2().CreateNamespace(t.Context(), &hbase2.TNamespaceDescriptor{Name: namespace}))
+	createTable(t, g.root.Thrift1(), []byte(f.table), "f", "g")
+	createTable(t, g.root.Thrift1(), []byte(namespace+":other"), "f")
+	f.values = map[string]any{
+		"Table": f.table, "TableName": f.table, "TableNameOrRegionName": f.table, "Target": f.table, "Tables": f.table,
+		"Ns": namespace, "Qualifier": "t", "Name": namespace, "Regex": namespace + ".*", "Snapshot": namespace + "snapshot",
+		"Row": "r", "Rows": "r", "StartRow": "a", "StopRow": "z", "StartAndPrefix": "r", "Key": "k", "SplitKeys": "k",
+		"Family": "f", "Column": "f:t", "Columns": "f:t", "Value": "v", "Values": "v", "NumVersions": 1, "NbRows": 1, "NumRows": 1,
+		"Username": "third", "User": "third", "Actions": "R", "HostName": "localhost",
+	}
+	return f
+}
+
+// prepare brings about what a method needs beyond the tables.
+func (f *fixture) prepare(method string) {
+	t, ctx, root := f.t, f.t.Context(), f.root
+	is := func(names ...string) bool { return slices.Contains(names, method) }
+	if is("listSnapshots", "cloneSnapshot", "restoreSnapshot", "deleteSnapshot", "backupSnapshot") {
+		must(t, root.Admin().TakeSnapshot(ctx, f.table, f.namespace+"snapshot"))
+	}
+	if is("backupTables", "backupSnapshot", "restoreBackup") {
+		f.values["Directory"] = filepath.Join(t.TempDir(), "backup")
+	}
+	if is("deleteTable", "enableTable", "truncateTable", "restoreSnapshot", "restoreBackup") {
+		must(t, root.Thrift1().DisableTable(ctx, []byte(f.table)))
+	}
+	switch method {
+	case "restoreBackup":
+		createTable(t, root.Thrift1(), []byte(f.namespace+":gone"), "f")
+		f.values["Tables"] = f.namespace + ":gone"
+		_, err := root.Admin().BackupTables(ctx, f.values["Directory"].(string), []string{f.namespace + ":gone"})
+		must(t, cmp.Or(err, root.Thrift1().DisableTable(ctx, []byte(f.namespace+":gone")), root.Thrift1().DeleteTable(ctx, []byte(f.namespace+":gone"))))
+	case "createTable", "cloneSnapshot":
+		f.values["TableName"], f.values["Table"], f.values["Qualifier"] = f.namespace+":new", f.namespace+":new", "new"
+	case "createNamespace", "deleteNamespace":
+		if f.values["Name"] = f.namespace + "new"; method == "deleteNamespace" {
+			must(t, root.Thrift2().CreateNamespace(ctx, &hbase2.TNamespaceDescriptor{Name: f.namespace + "new"}))
+		}
+	case "modifyColumnFamily", "deleteColumnFamily":
+		f.values["Name"], f.values["Column"] = "f", "f"
+	case "getRegionInfo":
+		f.values["Row"] = f.table + ",r,9"
+	case "mergeRegions", "moveRegion":
+		must(t, root.Admin().SplitAtKey(ctx, []byte(f.table), []byte("k")))
+		regions, err := root.Admin().ListRegions(ctx, f.table)
+		must(t, err)
+		f.values["First"], f.values["Second"], f.values["Region"] = regions[0].EncodedName, regions[1].EncodedName, regions[0].EncodedName
+	case "drainServer":
+		f.values["Server"] = f.addr
+	case "scannerGet", "scannerGetList", "getScannerRows", "scannerClose", "closeScanner":
+		f.openScanner(f.user)
+	}
+}
+
+func (f *fixture) openScanner(owner *client.Conn) {
+	defer f.grant("R", onFamily)()
+	id, err := owner.Thrift1().ScannerOpen(f.t.Context(), []byte(f.table), []byte{}, [][]byte{[]byte("f")}, nil)
+	must(f.t, err)
+	f.values["ID"], f.values["ScannerId"] = int(id), int(id)
+}
+
+// grant gives the user letters on f, or on what is around it. The result revokes them.
+func (f *fixture) grant(letters string, at level) (revoke func()) {
+	return f.grantOn(letters, [...]admin.Permission{
+		onFamily: {Table: &f.table, Family: []byte("f")}, onTable: {Table: &f.table}, onNamespace: {NamespaceName: &f.namespace}, onServer: {},
+	}[at])
+}
+
+func (f *fixture) grantOn(letters string, permission admin.Permission) (revoke func()) {
+	if letters == "" {
+		return func() {}
+	}
+	permission.User, permission.Actions = "user", letters
+	must(f.t, f.root.Admin().GrantPermission(f.t.Context(), &permission))
+	return func() {
+		// What the call has dropped has lost its grants already.
+		if err := f.root.Admin().RevokePermission(f.t.Context(), &permission); !strings.Contains(fmt.Sprint(err), "TableNotFound") {
+			must(f.t, err)
+		}
+	}
+}
+
+var clients = map[string]func(thrift.TClient) any{
+	"Hbase":         func(c thrift.TClient) any { return hbase1.NewHbaseClient(c) },
+	"THBaseService": func(c thrift.TClient) any { return hbase2.NewTHBaseServiceClient(c) },
+	"Admin":         func(c thrift.TClient) any { return admin.NewAdminClient(c) },
+}
+
+// call makes the call as the user, and returns the reply's bytes.
+func (f *fixture) call(service, method string) (reply string, err error) {
+	// Both dialects have grant, with the same arguments. It goes to the one that the connection has used last.
+	if service == "Hbase" {
+		_, err = f.user.Thrift1().GetTableNames(f.t.Context())
+	} else {
+		_, err = f.user.Thrift2().ListNamespaces(f.t.Context())
+	}
+	must(f.t, err)
+	sender := &filler{fixture: f}
+	function := reflect.ValueOf(clients[service](sender)).MethodByName(strings.ToUpper(method[:1]) + method[1:])
+	arguments := []reflect.Value{reflect.ValueOf(f.t.Context())}
+	for i := 1; i < function.Type().NumIn(); i++ {
+		arguments = append(arguments, reflect.Zero(function.Type().In(i)))
+	}
+	results := function.Call(arguments)
+	err, _ = results[len(results)-1].Interface().(error)
+	return sender.reply, err
+}
+
+// filler is a thrift.TClient that makes up the arguments of each call.
+type filler struct {
+	*fixture
+	reply string
+}
+
+func (f *filler) Call(ctx context.Context, method string, arguments, result thrift.TStruct) (thrift.ResponseMeta, error) {
+	f.fill(reflect.ValueOf(arguments).Elem(), "")
+	meta, err := f.user.Call(ctx, method, arguments, result)
+	if err == nil {
+		f.reply, err = thrift.NewTSerializer().WriteString(ctx, result)
+	}
+	return meta, err
+}
+
+// withDefaults has the structs whose zero value is not a valid one.
+var withDefaults = map[reflect.Type]func() any{
+	reflect.TypeFor[*hbase1.ColumnDescriptor](): func() any { return hbase1.NewColumnDescriptor() },
+	reflect.TypeFor[*hbase2.TScan]():            func() any { return hbase2.NewTScan() },
+	reflect.TypeFor[*hbase2.TDelete]():          func() any { return hbase2.NewTDelete() },
+	reflect.TypeFor[*hbase2.TLogQueryFilter]():  func() any { return hbase2.NewTLogQueryFilter() },
+}
+
+var leftOut = []string{"TimeRange", "Authorizations", "CellVisibility", "DeleteSingle", "ServerNames", "RegionName"}
+
+func (f *filler) fill(v reflect.Value, name string) {
+	value, known := f.values[name]
+	switch kind := v.Kind(); {
+	case slices.Contains(leftOut, name):
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			f.fill(v.Field(i), v.Type().Field(i).Name)
+		}
+	case kind == reflect.Pointer && (known || v.Type().Elem().Kind() == reflect.Struct):
+		if v.Set(reflect.New(v.Type().Elem())); withDefaults[v.Type()] != nil {
+			v.Set(reflect.ValueOf(withDefaults[v.Type()]()))
+		}
+		f.fill(v.Elem(), name)
+	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		f.fill(v.Index(0), name)
+	case known && reflect.TypeOf(value).ConvertibleTo(v.Type()):
+		v.Set(reflect.ValueOf(value).Convert(v.Type()))
+	}
+}

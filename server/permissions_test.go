@@ -1,0 +1,146 @@
+package server_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"shingle/gen-go/admin"
+	"shingle/gen-go/hbase1"
+	"shingle/gen-go/hbase2"
+)
+
+// idlMethods is generated from the IDLs.
+var idlMethods = map[string]map[string]thrift.TProcessorFunction{
+	"Hbase":         hbase1.NewHbaseProcessor(nil).ProcessorMap(),
+	"THBaseService": hbase2.NewTHBaseServiceProcessor(nil).ProcessorMap(),
+	"Admin":         admin.NewAdminProcessor(nil).ProcessorMap(),
+}
+
+// standaloneRefuses has what an admitted call is told where there is no cluster.
+var standaloneRefuses = map[string]string{"moveRegion": "standalone", "drainServer": "standalone"}
+
+func TestEveryMethodNeedsItsPermission(t *testing.T) {
+	walked := 0
+	for service, methods := range idlMethods {
+		for _, method := range slices.Sorted(maps.Keys(methods)) {
+			walked++
+			t.Run(service+"."+method, func(t *testing.T) {
+				need, listed := needs[service+"."+method]
+				if !listed {
+					t.Fatal("say in needs, and in docs/permissions.md, which permission this method needs")
+				}
+				g := startGuarded(t)
+				f := g.newFixture(t)
+				f.prepare(method)
+				switch {
+				case need.ownerOnly:
+					f.wantAdmitted(service, method, need)
+					f.openScanner(g.root)
+					f.grant("RWXCA", onServer)
+					f.wantDenied(service, method, need, "everything, on another's scanner")
+				case need.anyOf == "":
+					f.wantAdmitted(service, method, need)
+				default:
+					f.tryTooLittle(service, method, need)
+					g.tryEnough(t, service, method, need)
+				}
+			})
+		}
+	}
+	if walked != len(needs) {
+		t.Errorf("the IDLs have %d methods, and needs has %d", walked, len(needs))
+	}
+}
+
+func (f *fixture) tryTooLittle(service, method string, need need) {
+	try := func(holding string, revoke func()) {
+		f.wantDenied(service, method, need, holding)
+		revoke()
+	}
+	try("nothing", func() {})
+	for _, letters := range need.tooLittle() {
+		try(letters+" on the server", f.grant(letters, onServer))
+	}
+	if need.level > onFamily {
+		try("everything at the level below", f.grant("RWXCA", need.level-1))
+	}
+	try("everything on another namespace", f.grantOn("RWXCA", admin.Permission{NamespaceName: new("default")}))
+	if !strings.Contains(method, "NamespaceDescriptor") {
+		try("everything on another table", f.grantOn("RWXCA", admin.Permission{Table: new(f.namespace + ":other")}))
+	}
+	// These are about the whole table, or name no family and so get the other.
+	if need.anyOf != anything && !slices.Contains([]string{"getRow", "getRowTs", "getRows", "getRowsTs"}, method) {
+		try("everything on another family", f.grantOn("RWXCA", admin.Permission{Table: &f.table, Family: []byte("g")}))
+	}
+}
+
+// tryEnough tries each set of letters at the narrowest level, and the first at the wider ones.
+func (g *guarded) tryEnough(t *testing.T, service, method string, need need) {
+	for i, letters := range strings.Fields(need.anyOf) {
+		for at := need.level; at == need.level || i == 0 && at <= onServer; at++ {
+			f := g.newFixture(t)
+			f.prepare(method)
+			revoke := f.grant(letters, at)
+			f.wantAdmitted(service, method, need)
+			if at == onServer {
+				revoke()
+			}
+		}
+	}
+}
+
+// listed is what a listing shows of the fixture.
+func (f *fixture) listed(service, method string) string {
+	switch {
+	case strings.Contains(method, "NamespaceDescriptor"):
+		return f.namespace
+	case service == "THBaseService": // A TTableName's second field follows its first.
+		return f.namespace + "\x0b\x00\x02\x00\x00\x00\x01t"
+	}
+	return f.table
+}
+
+func (f *fixture) wantAdmitted(service, method string, need need) {
+	f.t.Helper()
+	reply, err := f.call(service, method)
+	if excuse, has := standaloneRefuses[method]; err != nil && (!has || !strings.Contains(messageOf(err), excuse)) {
+		f.t.Errorf("with enough: %s", messageOf(err))
+	}
+	if need.lists && !strings.Contains(reply, f.listed(service, method)) {
+		f.t.Errorf("with enough, the list is %q", reply)
+	}
+}
+
+func (f *fixture) wantDenied(service, method string, need need, holding string) {
+	f.t.Helper()
+	reply, err := f.call(service, method)
+	if need.lists && (err != nil || strings.Contains(reply, f.listed(service, method))) {
+		f.t.Errorf("holding %s: got the list %q and the error %v", holding, reply, err)
+	}
+	if !need.lists && !strings.HasPrefix(messageOf(err), "org.apache.hadoop.hbase.security.AccessDeniedException: ") {
+		f.t.Errorf("holding %s: got %s", holding, messageOf(err))
+	}
+	if strings.Contains(messageOf(err), "no rule of permission") {
+		f.t.Errorf("holding %s: the method ran unchecked", holding)
+	}
+}
+
+// messageOf gives a class's name first only for a declared exception that is not to be retried.
+func messageOf(err error) string {
+	if e, ok := errors.AsType[*hbase1.IOError](err); ok && !e.CanRetry {
+		return e.Message
+	}
+	if e, ok := errors.AsType[*hbase2.TIOError](err); ok && !e.GetCanRetry() {
+		return e.GetMessage()
+	}
+	if e, ok := errors.AsType[*admin.AdminError](err); ok && !e.CanRetry {
+		return e.ClassName + ": " + e.Message
+	}
+	return fmt.Sprintf("the error %v", err)
+}
