@@ -11,8 +11,7 @@ import (
 	"shingle/internal/credentials"
 )
 
-// lookInterval is a variable for tests.
-var lookInterval = time.Second
+const lookInterval = time.Second
 
 // watch loads files, and again once they have changed and then stayed the same for one look: htpasswd rewrites its
 // file in place, and a certificate and its key are not replaced at one moment.

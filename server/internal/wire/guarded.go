@@ -8,8 +8,8 @@ import (
 	"shingle/server/internal/login"
 )
 
-// loginTimeout is how long a client may take from connecting to being admitted. It is a variable for tests.
-var loginTimeout = 30 * time.Second
+// loginTimeout is how long a client may take from connecting to being admitted.
+const loginTimeout = 30 * time.Second
 
 // guard is what a connection has on a server with a Gate.
 type guard struct {
