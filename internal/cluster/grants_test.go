@@ -15,7 +15,7 @@ func TestARevokeThatAGatewayHasMissedIsAnError(t *testing.T) {
 	link, err := rig.NewProxy(s.tree.Hosts)
 	must(t, err)
 	t.Cleanup(link.Close)
-	link.Open()
+	must(t, link.Open())
 	gateway := s.join(model.Roles{Gateway: true}, func(c *Config) { c.ZooKeeper.Hosts = link.Addr() })
 	s.await("the first node knows the gateway", func() bool { return len(first.view.Members()) == 2 })
 	grant := model.Grant{User: "ada", Scope: model.TableScope(named("t")), Actions: model.MayWrite}
@@ -26,10 +26,10 @@ func TestARevokeThatAGatewayHasMissedIsAnError(t *testing.T) {
 		t.Fatalf("the creator holds %q after the revoke of W, which gave %v", held(), err)
 	}
 
-	link.Cut()
+	link.Cut(true)
 	grant.Actions = model.AllActions
 	_, err = first.Master.Revoke(t.Context(), grant)
 	wantError(t, err, "not confirmed by the gateway at "+gateway.config.Name.Addr())
-	link.Open()
+	link.Cut(false)
 	s.await("the gateway has the revoke", func() bool { return held() == "" })
 }

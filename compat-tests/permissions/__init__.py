@@ -1,0 +1,1 @@
+"""Grants, and what they let each user do."""
