@@ -62,7 +62,7 @@ test-go:
 # The slow test only waits, so it runs beside the others.
 test-python: build $(VENV)
 	cd compat-tests && { pytest -q -m slow thrift1 & slow=$$!; pytest -q -m "not slow $(WITH_JARS)"; others=$$?; wait $$slow && exit $$others; }
-	cd compat-tests && pytest -q -m "not slow $(WITH_JARS)" faults upkeep cluster migrate web
+	cd compat-tests && pytest -q -m "not slow $(WITH_JARS)" faults upkeep cluster migrate web login
 	cd compat-tests && python -m upstream.run
 	pytest -q python/tests
 

@@ -37,7 +37,7 @@ func (c *connection) serveGuarded() {
 	case kind == saslHello && (gate.HasUsers() || g.CheckChannel() != nil):
 		if c.negotiate(g) {
 			c.admit(g)
-			c.serveFramed()
+			c.serveAfterSASL()
 		}
 	case kind != buffered && kind != framed:
 		c.turnAway(kind)

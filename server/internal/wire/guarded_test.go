@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -109,6 +110,24 @@ func TestAMethodLearnsWhoCalls(t *testing.T) {
 				c.expectUser("alice")
 			}
 		})
+	})
+}
+
+func TestSASLFramesMayCutACallAnywhere(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newGuardedServer(t, false).connect(t, afterSASL, nil)
+		c.send(plainLogin("\x00alice\x00secret"))
+		c.expectSASL(sasl.Complete, "")
+		for _, frameSize := range []int{1, 7, 4096} {
+			var stream []byte
+			for part := range slices.Chunk(plain.request(t, "echo", payload(20_000)), frameSize) {
+				stream = append(append(stream, afterSASL.wrap(nil)...), afterSASL.wrap(part)...)
+			}
+			for piece := range slices.Chunk(stream, 1001) {
+				c.send(piece)
+			}
+			c.expectEcho(20_000)
+		}
 	})
 }
 

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"io"
 	"strings"
 
 	"shingle/internal/cell"
@@ -51,6 +53,14 @@ func (c *connection) logInByPlain(g *guard) *login.Refusal {
 		return login.ErrImpersonation
 	}
 	return g.WithPassword(c.server.ctx, given.User, given.Password)
+}
+
+// serveAfterSASL takes calls from frames that may cut them anywhere, and sends each reply in one.
+func (c *connection) serveAfterSASL() {
+	early := bytes.NewReader(bytes.Clone(c.inbox.bytes()))
+	c.inbox.clear()
+	c.inbox.source, c.send = &sasl.Unframer{Source: io.MultiReader(early, c.inbox.source)}, c.sendFramed
+	c.serveBuffered()
 }
 
 // inboxReader leaves in the inbox what follows the login.

@@ -1,0 +1,84 @@
+"""Three nodes with TLS, users and a cluster key, on a real ZooKeeper."""
+
+import io
+import json
+import socket
+import ssl
+from contextlib import suppress
+
+import thriftpy2
+from cluster.harness import new_cluster, nodes_under, refusal, tree_client
+from thriftpy2.protocol.binary import TBinaryProtocol
+from thriftpy2.thrift import TClient
+from thriftpy2.transport import TSocket, TTransportException
+from thriftpy2.transport.framed import TFramedTransport
+
+from login.harness import succeed
+
+# thriftpy2 cannot read all of node.thrift.
+GREETING = "service Greeting { void hello(1: string cluster, 2: string server) }"
+node_idl = thriftpy2.load_fp(io.StringIO(GREETING), "greeting_thrift")
+
+
+def tree_of(cluster):
+    with tree_client(cluster.zookeeper) as client:
+        return nodes_under(client, cluster.root)
+
+
+def greets(cluster, context=None):
+    """Whether a node answers a client that knows all that ZooKeeper tells."""
+    tree = tree_of(cluster)
+    name = next(path.rpartition("/")[2] for path in tree if path.startswith(f"{cluster.root}/servers/"))
+    connection = socket.create_connection(("127.0.0.1", int(name.split(",")[3])))
+    with connection, suppress(TTransportException, OSError):
+        with context.wrap_socket(connection) if context else connection as channel:
+            node = TClient(node_idl.Greeting, TBinaryProtocol(TFramedTransport(TSocket(sock=channel))))
+            node.hello(json.loads(tree[f"{cluster.root}/cluster"])["id"], name)
+        return True
+    return False
+
+
+def test_a_guarded_cluster(zookeeper, files, tmp_path):
+    keyed = ["--cluster-key", files.cluster_key]
+    with new_cluster(zookeeper, tmp_path) as cluster:
+        nodes = [cluster.start("serve", *files.server_flags, *keyed) for _ in range(3)]
+
+        def shell(node, script):
+            return succeed("shell", "-n", "--connect", node.address, *files.client_flags(), stdin=script)
+
+        puts = "".join(f"put 't', '{row}', 'f:q', 'v'\n" for row in "agz")
+        shell(nodes[2], f"create 't', 'f', SPLITS => ['f', 'm']\n{puts}")
+        succeed("drain", "--connect", nodes[0].address, *files.client_flags(), nodes[1].address)
+        assert "3 row(s)" in shell(nodes[1], "scan 't'")
+
+        superuser = files.context(files.issue("robot"))
+        superuser.check_hostname, superuser.verify_mode = False, ssl.CERT_NONE
+        assert not greets(cluster)
+        assert not greets(cluster, superuser)
+        assert any("refused a connection to the node port" in node.log() for node in nodes)
+        with open(files.cluster_key, "rb") as secret:
+            assert secret.read().strip() not in b"".join(filter(None, tree_of(cluster).values()))
+
+        joining = [*cluster.flags, "--data-dir", cluster.data_dir]
+        other_key = files.write("other.key", "x" * 32)
+        assert "needs --cluster-key" in refusal(*joining, *files.server_flags)
+        assert "with another --cluster-key" in refusal(*joining, *files.server_flags, "--cluster-key", other_key)
+        assert "would let everybody in" in refusal(*joining, *keyed)
+
+        nodes[0].kill()
+        assert "3 row(s)" in shell(nodes[1], "scan 't'")
+        for node in nodes:
+            node.kill()
+        assert "would let everybody in" in refusal(*joining)
+
+
+def test_a_running_cluster_cannot_be_half_guarded(zookeeper, files, tmp_path):
+    guarded = [*files.server_flags, "--cluster-key", files.cluster_key]
+    with new_cluster(zookeeper, tmp_path) as cluster:
+        cluster.start().create("t")
+        assert greets(cluster)
+        assert "runs without --users" in refusal(*cluster.flags, "--data-dir", cluster.data_dir, *guarded)
+        cluster.start()  # The attempt has left no mark.
+        cluster.stop()
+        node = cluster.start("serve", *guarded)
+        assert "26 row(s)" in succeed("shell", "-n", "--connect", node.address, *files.client_flags(), stdin="scan 't'")
