@@ -38,9 +38,9 @@ def bob(server: Guarded) -> User:
 
 @pytest.fixture
 def table(root: User) -> Any:
-    """The table t, as root reaches it. Its row `hidden` has only the family g."""
+    """The table t, as root reaches it. Its row `concealed` has only the family g."""
     made = root.create("t")
     made.put(b"both", {b"f:a": b"open", b"g:a": b"secret"})
-    made.put(b"hidden", {b"g:a": b"secret"})
+    made.put(b"concealed", {b"g:a": b"secret"})
     made.put(b"open", {b"f:a": b"open"})
     return made

@@ -62,7 +62,9 @@ class User:
 
     def grants(self, table: str = "") -> str:
         """As words such as ada=RW, and bob/f=R for a family."""
-        listed = self.admin.listPermissions(table[1:], "") if table[:1] == "@" else self.admin.listPermissions("", table)
+        listed = (
+            self.admin.listPermissions(table[1:], "") if table[:1] == "@" else self.admin.listPermissions("", table)
+        )
         return " ".join(f"{p.user}{'/' + p.family.decode() if p.family else ''}={p.actions}" for p in listed)
 
     def create(self, name: str, families: str = "fg") -> Any:

@@ -40,9 +40,14 @@ def test_reads_of_all_families_return_the_one(root, ada, table):
     root.grant(ada, "R", "t", "f")
     mine = ada.happybase.table("t")
     assert table.row(b"both") == {b"f:a": b"open", b"g:a": b"secret"}  # Now it may be cached.
-    assert ada.read("t") == ada.read("default:t", reverse=True) == dict(mine.rows([b"both", b"hidden", b"open"])) == OPEN
-    assert (mine.row(b"both"), mine.row(b"hidden")) == (OPEN[b"both"], {})
-    assert ada.thrift2.existsAll(b"t", [hbase2.TGet(b"both"), hbase2.TGet(b"hidden")]) == [True, False]
+    assert (
+        ada.read("t")
+        == ada.read("default:t", reverse=True)
+        == dict(mine.rows([b"both", b"concealed", b"open"]))
+        == OPEN
+    )
+    assert (mine.row(b"both"), mine.row(b"concealed")) == (OPEN[b"both"], {})
+    assert ada.thrift2.existsAll(b"t", [hbase2.TGet(b"both"), hbase2.TGet(b"concealed")]) == [True, False]
 
 
 def test_no_read_depends_on_the_other_family(root, ada):
@@ -118,25 +123,25 @@ def test_a_batch_with_one_denied_part_changes_nothing(root, ada, table):
 
     root.grant(ada, "W", "t", "g")
     mine.delete(b"both")
-    assert list(root.read("t")) == [b"hidden", b"open"]
+    assert list(root.read("t")) == [b"concealed", b"open"]
 
 
 def test_nothing_else_shows_the_others_row_keys(root, ada, table):
-    root.admin.splitAtKey(b"t", b"hidden")
+    root.admin.splitAtKey(b"t", b"concealed")
     root.grant(ada, "RW", "t", "f")
     with denied("scope=hbase:meta"):
         ada.read("hbase:meta")
     with denied("scope=default:t"):
         ada.happybase.table("t").regions()
     status, page = ada.fetch("/rows?table=t")
-    assert (status, "both" in page, "hidden" in page, "secret" in page) == (200, True, False, False)
+    assert (status, "both" in page, "concealed" in page, "secret" in page) == (200, True, False, False)
     status, page = ada.fetch("/rows?table=t&filter=SingleColumnValueFilter('g','a',=,'binary:x')")
     assert (status, "family=g" in page) == (403, True)
     assert {ada.fetch(path)[0] for path in ("/", "/table?name=t", "/activity", "/metrics")} == {403}
 
     root.grant(ada, "X")
     status, metrics = ada.fetch("/metrics")
-    assert (status, "hidden" in metrics) == (200, False)
+    assert (status, "concealed" in metrics) == (200, False)
 
 
 def test_a_scanner_is_its_openers_and_obeys_a_revoke(server, root, ada, bob, table):

@@ -153,7 +153,7 @@ def test_export_and_import_need_no_administrator(root, ada, bob, tmp_path):
     root.create("shop:t").put(b"r", {b"f:a": b"1"})
     root.grant(ada, "R", "shop:t")
     root.grant(bob, "C", "@shop")
-    exported = ada.run("export", "-o", tmp_path / "t.jsonl")
+    exported = ada.run("export", tmp_path / "t.jsonl")
     assert exported.returncode == 0, exported.stderr
     root.happybase.delete_table("shop:t", disable=True)
     imported = bob.run("import", tmp_path / "t.jsonl")

@@ -8,7 +8,7 @@ def test_grants_are_listed_as_in_hbase(root):
     assert root.shell(
         "create_namespace 'shop'; create 'shop:t', 'f'; t = create 't', 'f'",
         "grant 'ada', 'CA'; grant 'ada', 'W', '@shop'; grant 'bob', 'R', 'shop:t', 'f'; grant 'bob', 'WR', t",
-    ) == ["Created table shop:t", "=> Hbase::Table - shop:t", "Created table t", "=> Hbase::Table - t"]
+    ) == ["Created table shop:t", "Created table t", "=> Hbase::Table - t"]
     assert root.shell("user_permission", "user_permission '@s.*'", "user_permission '.*'") == [
         *(HEADER, " ada ,,,: [Permission: actions=CREATE,ADMIN]", "1 row(s)"),
         *(HEADER, " ada shop,,,: [Permission: actions=WRITE]", "1 row(s)"),
@@ -55,7 +55,9 @@ def test_what_an_ordinary_user_sees(root, ada, table):
     assert ada.shell("whoami", "list", "count 't'", "user_permission '.*'") == [
         *("ada (auth:SIMPLE)", "TABLE", "t", "1 row(s)", '=> ["t"]', "2 row(s)", "=> 2", HEADER, "0 row(s)")
     ]
-    assert ada.shell("put 't', 'r', 'f:a', 1", "grant 'ada', 'A'", "user_permission 't'", "user_permission 'other'") == [
+    assert ada.shell(
+        "put 't', 'r', 'f:a', 1", "grant 'ada', 'A'", "user_permission 't'", "user_permission 'other'"
+    ) == [
         f"{DENIED} (user=ada, scope=default:t, action=WRITE)",
         f"{DENIED} for user 'ada' (global, action=ADMIN)",
         f"{DENIED} (user=ada, scope=default:t, action=ADMIN)",

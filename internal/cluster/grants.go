@@ -33,12 +33,13 @@ func (m confirmingMaster) confirmed(ctx context.Context, grant model.Grant, chan
 	}
 	ctx, cancel := context.WithTimeout(ctx, announceTimeout)
 	defer cancel()
-	members := m.node.view.Members()
+	peers, members := m.node.newPeers(), m.node.view.Members() // The node's own hang up on mere gateways at each change.
+	defer peers.Close()
 	failures := make([]error, len(members))
 	var waiting sync.WaitGroup
 	for i, each := range members {
 		if each.Roles.Gateway {
-			waiting.Go(func() { failures[i] = m.await(ctx, each.Name, generation) })
+			waiting.Go(func() { failures[i] = m.await(ctx, peers, each.Name, generation) })
 		}
 	}
 	waiting.Wait()
@@ -55,13 +56,9 @@ func (m confirmingMaster) confirmed(ctx context.Context, grant model.Grant, chan
 	return generation, nil
 }
 
-func (m confirmingMaster) await(ctx context.Context, gateway model.ServerName, generation uint64) error {
+func (m confirmingMaster) await(ctx context.Context, peers *noderpc.Peers, gateway model.ServerName, generation uint64) error {
 	if gateway == m.node.config.Name {
 		return member{m.node}.AwaitCatalog(ctx, generation)
 	}
-	peer := m.node.peers.Peer(gateway)
-	if _, err := peer.Ping(ctx); err != nil { // Only a ping tells a dead node from a lost connection.
-		return err
-	}
-	return peer.AwaitCatalog(ctx, generation)
+	return peers.Peer(gateway).AwaitCatalog(ctx, generation)
 }
