@@ -53,7 +53,7 @@ func (g *Guard) RightsOf(user string) Rights {
 // Has reports whether the user holds any of the actions, in the scope or in one around it.
 func (r Rights) Has(actions model.Actions, scope model.Scope) bool {
 	return r.unlimited || r.held[scope]&actions != 0 ||
-		r.held[model.Scope{Namespace: scope.Namespace, Table: scope.Table}]&actions != 0 ||
+		scope.Family != "" && r.held[model.Scope{Namespace: scope.Namespace, Table: scope.Table}]&actions != 0 ||
 		r.held[model.Scope{Namespace: scope.Namespace}]&actions != 0 ||
 		r.held[model.Scope{}]&actions != 0
 }
