@@ -117,18 +117,20 @@ class PlainLogin:
 
 
 def tls_socket(server: ShingleProcess, context: ssl.SSLContext) -> Any:
-    return TSSLSocket(server.host, server.port, ssl_context=context, socket_timeout=TIMEOUT_MS)
+    return TSSLSocket(server.host, server.port, ssl_context=context, socket_timeout=TIMEOUT_MS)  # type: ignore[no-untyped-call]
 
 
 def https(server: ShingleProcess, context: ssl.SSLContext, headers: dict[str, str]) -> Any:
-    return THttpClient(f"https://{server.host}:{server.port}/", TIMEOUT_MS, lambda: context, THttpHeaderFactory(headers))
+    return THttpClient(
+        f"https://{server.host}:{server.port}/", TIMEOUT_MS, lambda: context, THttpHeaderFactory(headers)
+    )
 
 
 @contextmanager
 def thrift1_over(transport: Any) -> Iterator[Any]:
     with closing(transport):
         transport.open()
-        protocol = TCyBinaryProtocol if isinstance(transport, TCySaslClientTransport) else TBinaryProtocol
+        protocol: Any = TCyBinaryProtocol if isinstance(transport, TCySaslClientTransport) else TBinaryProtocol
         yield TClient(hbase1.Hbase, protocol(transport, decode_response=False))
 
 
