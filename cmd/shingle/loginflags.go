@@ -25,10 +25,10 @@ func loginFlags(role string) []cli.Flag {
 		&cli.StringFlag{Name: name("tls-ca"), Category: securityCategory, DefaultText: "the machine's",
 			Usage: "speak TLS to " + whom + ", and trust the authorities in `FILE`"},
 		&cli.StringFlag{Name: name("client-cert"), Category: securityCategory, Usage: "speak TLS to " + whom + ", and log in with the certificate in `FILE`"},
-		&cli.StringFlag{Name: name("client-key"), Category: securityCategory, DefaultText: "the certificate's file", Usage: "that certificate's key is in `FILE`"},
+		&cli.StringFlag{Name: name("client-key"), Category: securityCategory, DefaultText: "the certificate's file", Usage: "the client certificate's key is in `FILE`"},
 		&cli.StringFlag{Name: name("user"), Category: securityCategory, Usage: "log in to " + whom + " as `NAME`"},
 		&cli.StringFlag{Name: name("password-file"), Category: securityCategory,
-			Usage: "that user's password is in `FILE`; else it is taken from " + variableOf(name("password")) + ", or asked for"},
+			Usage: "the user's password is in `FILE`; else it is taken from " + variableOf(name("password")) + ", or asked for"},
 	}
 }
 
