@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import Any
 
 import happybase
+import thriftpy2
 from login.harness import PASSWORD, PlainLogin, Server, basic, shingle, user_line
 from shell.harness import answers
 from support.clients import TIMEOUT_MS, hbase1, hbase2
 from support.errors import Failure, fails_with
-from thriftpy2.protocol import TCyBinaryProtocol
 from thriftpy2.thrift import TClient
-from thriftpy2.transport import TCySaslClientTransport, TSocket
 from upkeep.harness import admin_idl
 
-USERS = ("root", "ada", "bob", "eve")
+USERS = ("root", "ada", "bob")
+
+_Socket: Any = thriftpy2.transport.TSocket
+_Sasl: Any = thriftpy2.transport.TCySaslClientTransport
+_Protocol: Any = thriftpy2.protocol.TCyBinaryProtocol
 
 
 def user_flags(folder: Path) -> list[str]:
@@ -30,9 +33,7 @@ def user_flags(folder: Path) -> list[str]:
 class Guarded(Server):
     def user(self, name: str) -> User:
         """Logs in on a new connection."""
-        transport = TCySaslClientTransport(
-            lambda: PlainLogin(name), "PLAIN", TSocket(self.host, self.port, socket_timeout=TIMEOUT_MS)
-        )
+        transport = _Sasl(lambda: PlainLogin(name), "PLAIN", _Socket(self.host, self.port, socket_timeout=TIMEOUT_MS))
         self._cleanup.enter_context(closing(transport)).open()
         return User(self, name, transport)
 
@@ -42,10 +43,10 @@ class User:
 
     def __init__(self, server: Guarded, name: str, transport: Any) -> None:
         self.server, self.name = server, name
-        self._protocol = TCyBinaryProtocol(transport, decode_response=False)
+        self._protocol = _Protocol(transport, decode_response=False)
         self.thrift1: Any = TClient(hbase1.Hbase, self._protocol)
         self.thrift2: Any = TClient(hbase2.THBaseService, self._protocol)
-        self.admin: Any = TClient(admin_idl.Admin, TCyBinaryProtocol(transport))
+        self.admin: Any = TClient(admin_idl.Admin, _Protocol(transport))
 
     @cached_property
     def happybase(self) -> Any:

@@ -45,7 +45,7 @@ def test_mistakes_grant_nothing(root, table):
     errors = root.shell(*mistakes)
     assert len(errors) == len(mistakes), errors
     for error, phrase in zip(errors, mistakes.values()):
-        assert error.startswith("ERROR: ") and phrase in error, error
+        assert (error[:7], phrase in error) == ("ERROR: ", True), error
     assert (root.grants(), root.grants("@default"), root.grants("t")) == ("", "", "root=RWXCA")
 
 

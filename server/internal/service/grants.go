@@ -85,7 +85,8 @@ func (x *Exchange) parseGrant(request GrantRequest) (grant model.Grant, err erro
 
 func (x *Exchange) changeGrant(done string, grant model.Grant, change func(context.Context, model.Grant) (uint64, error)) error {
 	_, err := change(x.Ctx, grant)
-	details := []any{"user", grant.User, "actions", grant.Actions.String(), "on", grant.Scope.String(), "by", x.Call.User(), "client", x.Call.Client()}
+	scope := grant.Scope
+	details := []any{"user", grant.User, "actions", grant.Actions.String(), "on", scope.String(), "by", x.Call.User(), "client", x.Call.Client()}
 	if err == nil {
 		x.Log.Info("permissions were "+done, details...)
 	} else if model.IsKind(err, model.IOFailure) {

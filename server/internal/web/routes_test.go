@@ -81,7 +81,7 @@ func TestEveryRouteNeedsItsPermission(t *testing.T) {
 		if !listed {
 			t.Fatalf("say in routeNeeds, and in docs/permissions.md, which permission %s needs", route.Pattern)
 		}
-		try := func(user string, admitted bool, holding any) {
+		try := func(user string, admitted bool, holding string) {
 			reply := httptest.NewRecorder()
 			handler.ServeHTTP(reply, httptest.NewRequestWithContext(login.WithUser(t.Context(), user), http.MethodGet, need.address, nil))
 			denied := reply.Code == http.StatusForbidden && strings.HasPrefix(reply.Body.String(), "Insufficient permissions")
@@ -98,7 +98,7 @@ func TestEveryRouteNeedsItsPermission(t *testing.T) {
 				grant := model.Grant{User: "ada", Scope: level, Actions: actions}
 				_, err := node.Master.Grant(t.Context(), grant)
 				must(t, err)
-				try("ada", need.anyOf == "" || wideEnough && strings.ContainsRune(need.anyOf, letter), grant)
+				try("ada", need.anyOf == "" || wideEnough && strings.ContainsRune(need.anyOf, letter), string(letter)+" on "+level.String())
 				_, err = node.Master.Revoke(t.Context(), grant)
 				must(t, err)
 			}
