@@ -94,6 +94,7 @@ type Peer struct {
 	key     *Key
 	life    context.Context
 	end     context.CancelFunc
+	bundles bundles
 
 	mu   sync.Mutex
 	idle []*connection // The longest idle first.
