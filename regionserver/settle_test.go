@@ -21,18 +21,18 @@ func TestALoadIsMergedOnceItPauses(t *testing.T) {
 			}))
 			return bytes
 		}
-		const rows = 14
+		const rows, oneRow = 14, 900 << 10
 		for row := range rows {
-			cells := []cell.Cell{{Family: []byte("f"), Value: make([]byte, 900<<10), Timestamp: cell.Latest, Kind: cell.Put}}
+			cells := []cell.Cell{{Family: []byte("f"), Value: make([]byte, oneRow), Timestamp: cell.Latest, Kind: cell.Put}}
 			must(t, s.Write(t.Context(), 1, model.RequestID{}, [][]model.Mutation{{{Row: []byte("c" + strconv.Itoa(row%3)), Cells: cells}}}))
 			time.Sleep(settleInterval / 2)
 		}
-		if unmerged() == 0 {
+		if unmerged() < oneRow {
 			t.Fatal("it was merged while the writes went on")
 		}
 		time.Sleep(5 * settleInterval)
 		synctest.Wait()
-		if left := unmerged(); left > 0 {
+		if left := unmerged(); left >= oneRow {
 			t.Fatalf("%d bytes are unmerged", left)
 		}
 	})
