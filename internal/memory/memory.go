@@ -34,6 +34,9 @@ func Divide(limit int64) (Budget, error) {
 // Transfers, or two nodes could each hold that while they wait for the other.
 func ForNodeRequests(limit int64) int64 { return limit / 10 }
 
+// ReadAhead is a limit's share for the pages that scanners read before they are asked for.
+func ReadAhead(limit int64) int64 { return limit / 50 }
+
 // DefaultLimit is three quarters of a container's limit, or else a quarter of the machine's memory.
 func DefaultLimit() int64 {
 	machine, container := available()

@@ -51,6 +51,8 @@ type Config struct {
 	Limits      Limits
 	// Remote says that shards may be on other nodes.
 	Remote bool
+	// ReadAhead is the memory for pages that scanners read before they are asked for.
+	ReadAhead int64
 }
 
 // Router is safe for concurrent use.
@@ -65,6 +67,7 @@ type Router struct {
 	remote      bool
 	traps       *traps
 	scanners    *scanners
+	readers     *aheadSlots
 	load        *stats.Regions
 }
 
@@ -75,6 +78,7 @@ func New(config Config) *Router {
 
 		catalog: config.Catalog, shards: config.Shards, clock: config.Clock, maxCellSize: config.MaxCellSize, remote: config.Remote,
 		traps: newTraps(config.Log, config.Clock), scanners: newScanners(config),
+		readers: newAheadSlots(config.ReadAhead),
 	}
 }
 

@@ -68,6 +68,11 @@ func (s *Settings) ForMaster() master.Config {
 	return master.Config{Clock: s.Clock, Log: s.Log, Limits: master.Limits{RegionSize: s.RegionSize, ShardSize: s.ShardSize}}
 }
 
+// ForRouter leaves out the catalog and the way to the shards.
+func (s *Settings) ForRouter() router.Config {
+	return router.Config{Limits: s.Limits, Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize, ReadAhead: memory.ReadAhead(s.MemoryLimit)}
+}
+
 // CreateNamespaces makes those that are not among existing.
 func (s *Settings) CreateNamespaces(ctx context.Context, m master.API, existing map[string]map[string]string) error {
 	for _, name := range s.Namespaces {

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"context"
 	"sync"
 
 	"shingle/internal/cell"
@@ -9,15 +10,14 @@ import (
 	"shingle/regionserver/internal/store"
 )
 
-// maxIdleBuffer is what a getter may keep for its next use.
-const maxIdleBuffer = 256 << 10
-
 // Getter reads single rows, all as they were when it was opened.
 type Getter struct {
 	rows   rowReader
 	cursor store.Cursor // Serves each family in turn.
 	table  *model.Table
 	now    int64
+	// Wanted, if set, ends a slow filter.
+	Wanted context.Context
 }
 
 var getters = sync.Pool{New: func() any {
@@ -34,6 +34,7 @@ var getters = sync.Pool{New: func() any {
 func OpenGetter(view store.View, table *model.Table, now int64, limit *RowLimit) (*Getter, error) {
 	g := getters.Get().(*Getter)
 	g.table, g.now, g.rows.kept.limit = table, now, limit
+	g.rows.kept.borrow()
 	return g, g.cursor.OpenForRows(view)
 }
 
@@ -42,19 +43,23 @@ func (g *Getter) Get(row []byte, read *model.Read) ([]cell.Cell, error) {
 	var run *filter.Run
 	if read.Filter != nil {
 		run = read.Filter.Start(false)
+		run.StopWith(g.Wanted)
 	}
 	if err := g.rows.configure(g.table, read, run, g.now); err != nil {
 		return nil, err
 	}
-	g.rows.row = append(g.rows.row[:0], row...)
+	g.rows.row, g.rows.intricate = append(g.rows.row[:0], row...), false
 	_, err := g.rows.next(0)
 	return g.rows.kept.cells, err
 }
 
+// Plain reports whether the last Get met only puts with no TTL of their own.
+func (g *Getter) Plain() bool { return !g.rows.intricate }
+
 // Close frees the getter.
 func (g *Getter) Close() {
 	_ = g.cursor.Close() // Get has returned every error that affects a result.
-	g.rows.rest(maxIdleBuffer)
-	g.table, g.rows.read, g.rows.filter = nil, nil, nil
+	g.rows.rest()
+	g.table, g.rows.read, g.rows.filter, g.Wanted = nil, nil, nil, nil
 	getters.Put(g)
 }
