@@ -3,6 +3,7 @@
 PREFIX ?= $(HOME)/.local
 PYTHON ?= python3
 GOLANGCI_LINT_VERSION := 2.12.2
+GOVULNCHECK_VERSION := VULNV
 
 export CGO_ENABLED := 0
 # The pip package builds with -trimpath too, so all builds share one cache.
@@ -76,6 +77,21 @@ lint: $(LINTER) $(VENV)
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 30m ./...
+
+.PHONY: fuzz siege vulncheck
+
+# Pooled buffers make coverage vary, and minimizing inputs would then take up the run.
+FUZZTIME ?= 10m
+fuzz:
+	git grep --untracked -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0s </dev/null || exit; \
+	done
+
+siege:
+	go test -count 1 -v ./internal/siege -full
+
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION) ./...
 
 # The suite with Apache's Python library in the place of thriftpy2.
 compat-apache: build $(VENV)

@@ -42,7 +42,13 @@ func TestServeFlags(t *testing.T) {
 		"serve --max-request-size=1GiB":            func(o *options) { o.MaxRequestSize = 1 << 30 },
 		"serve --memory-limit 64GB":                func(o *options) { o.MemoryLimit = 64 << 30 },
 		"serve --region-size 16M --shard-size 1TB": func(o *options) { o.RegionSize, o.ShardSize = 16<<20, 1<<40 },
-		"serve -fc -p1 -Da=b -D c=d":               func(o *options) { o.Addr = "localhost:1" },
+		"serve --max-reply-size 1M --max-key-size 1K --max-connections 1 --max-half-sent-requests 2": func(o *options) {
+			o.MaxReplySize, o.MaxKeySize, o.MaxConnections, o.MaxHalfSentRequests = 1<<20, 1<<10, 1, 2
+		},
+		"serve --stall-timeout 1ns --max-scanners 2 --max-filter-depth 3 --max-regex-time 4ns": func(o *options) {
+			o.StallTimeout, o.MaxScanners, o.MaxFilterDepth, o.MaxRegexTime = 1, 2, 3, 4
+		},
+		"serve -fc -p1 -Da=b -D c=d": func(o *options) { o.Addr = "localhost:1" },
 		"serve -Dhbase.regionserver.thrift.port=1 -D hbase.thrift.readonly=true": func(o *options) { o.Addr, o.ReadOnly = "localhost:1", true },
 		"serve start -p 1":                        func(o *options) { o.Addr = "localhost:1" },
 		"serve -f start -p=1":                     func(o *options) { o.Addr = "localhost:1" },
@@ -75,6 +81,8 @@ func TestBadCommandLines(t *testing.T) {
 		"serve --max-request-size 2GB":          "under 2GB",
 		"serve --memory-limit 0":                "at least 1 byte",
 		"serve --shard-size 1024TB":             "under 1024TB",
+		"serve --max-scanners 0":                "cannot be 0",
+		"serve --stall-timeout 0":               "cannot be 0",
 		"serve stop":                            `unexpected argument "stop"`,
 		"serve --nonsense":                      "see 'shingle serve --help'",
 		"start -p 1":                            "use 'shingle serve'",

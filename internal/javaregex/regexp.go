@@ -91,7 +91,11 @@ func compile(pattern string, flags Flags, whole bool, limit time.Duration) (*Reg
 	if whole {
 		root = sequence{textStart, root, textEnd}
 	}
-	re := &Regexp{assumes: parsed.assumes, foldedRefers: parsed.foldedRefers, cost: parsed.cost, limit: limit}
+	demanded := demandedSize(root)
+	if demanded > MaxCost {
+		return nil, fmt.Errorf("regex has counted repeats that demand more than %d characters", MaxCost)
+	}
+	re := &Regexp{assumes: parsed.assumes, foldedRefers: parsed.foldedRefers, cost: max(parsed.cost, demanded), limit: limit}
 	re.backtracker = sync.OnceValues(func() (*regexp2.Regexp, error) {
 		engine, err := regexp2.Compile(render(root, parsed, true), regexp2.OptionMaxBacktrackingStackSize(maxBacktrackSlots))
 		if err != nil {

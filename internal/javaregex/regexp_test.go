@@ -33,6 +33,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		`(?>(a))b|\1`:                   `back reference to an optional group`,
 		`()*\1`:                         `back reference to an optional group`,
 		strings.Repeat("a", MaxSize+1):  `bytes exceeds the limit`,
+		`a{999999999}99`:                `demand more than`,
+		`x|(?:a{40000}){40000}9`:        `demand more than`,
 		strings.Repeat("(", MaxDepth+1): `levels deep`,
 		strings.Repeat("[", MaxDepth+1): `levels deep`,
 		strings.Repeat(`\pL`, 10_000):   `elements`,
@@ -84,6 +86,7 @@ func FuzzCompile(f *testing.F) {
 	for _, java := range readAnswers(f)[:100] {
 		f.Add(java.pattern, uint32(java.flags), []byte(strings.Join(java.texts, "")))
 	}
+	f.Add("a{999999999}99", uint32(IgnoreCase), []byte{})
 	f.Fuzz(func(t *testing.T, pattern string, flags uint32, text []byte) {
 		re, err := compile(pattern, Flags(flags), false, 50*time.Millisecond)
 		if errors.Is(err, errUntranslatable) {

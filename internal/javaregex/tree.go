@@ -60,6 +60,25 @@ func unrolledSize(n node) int {
 	return min(size, maxUnrolled+1)
 }
 
+// demandedSize adds up the characters that counted repeats demand, which regexp2 may spell out. It stops counting past MaxCost.
+func demandedSize(n node) (size int) {
+	switch n := n.(type) {
+	case runeSet:
+		size = 1
+	case sequence:
+		for _, part := range n {
+			size += demandedSize(part)
+		}
+	case choice:
+		size = demandedSize(sequence(n))
+	case group:
+		size = demandedSize(n.body)
+	case repeat:
+		size = demandedSize(n.body) * max(1, n.least)
+	}
+	return min(size, MaxCost+1)
+}
+
 // renderer writes a tree in the syntax of regexp2 if backtracking, else of Go's regexp.
 type renderer struct {
 	strings.Builder

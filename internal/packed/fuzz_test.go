@@ -8,8 +8,8 @@ import (
 	"shingle/internal/model"
 )
 
-// FuzzUnpack checks that any bytes are refused or read as rows that survive packing, alike as writes and as results.
-func FuzzUnpack(f *testing.F) {
+// FuzzRows checks that any bytes are refused or read as rows that survive packing, alike as writes and as results.
+func FuzzRows(f *testing.F) {
 	f.Add(Mutations([]model.Mutation{
 		{Row: []byte("r"), Cells: []cell.Cell{
 			{Family: []byte("f"), Qualifier: []byte("q"), Value: []byte("v"), Timestamp: cell.Latest, Kind: cell.Put, HasTTL: true, TTL: -1},

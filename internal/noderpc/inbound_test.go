@@ -1,0 +1,33 @@
+package noderpc
+
+import (
+	"encoding/binary"
+	"net"
+	"testing"
+	"testing/synctest"
+)
+
+func TestLargeRequestsFromOtherNodesTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		memory, admitted := newRequestMemory(5<<20), make(chan *inbound, 3)
+		for _, size := range []uint32{1 << 20, 1 << 30, 100} {
+			near, far := net.Pipe()
+			in := &inbound{Conn: far, ctx: t.Context(), memory: memory, answered: true}
+			go func() {
+				if _, err := in.Read(make([]byte, 100)); err == nil {
+					admitted <- in
+				}
+			}()
+			_, _ = near.Write(binary.BigEndian.AppendUint32(nil, size))
+			_ = near.Close()
+			synctest.Wait()
+		}
+		if len(admitted) != 2 {
+			t.Fatalf("%d were let in, not the first and the small one", len(admitted))
+		}
+		_, _ = (<-admitted).Write([]byte("reply"))
+		if synctest.Wait(); len(admitted) != 2 {
+			t.Fatal("the reply did not make room for the next")
+		}
+	})
+}

@@ -1,0 +1,106 @@
+package server_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/apache/thrift/lib/go/thrift"
+
+	"shingle/gen-go/hbase1"
+	"shingle/internal/rig"
+	"shingle/server"
+)
+
+const slowFilter = `ValueFilter(=, 'regexstring:^(a+)+\1$')`
+
+var slowValue = strings.Repeat("a", 200) + "b"
+
+func putCell(t *testing.T, client *hbase1.HbaseClient, row, column, value string) error {
+	return client.MutateRow(t.Context(), table, []byte(row), []*hbase1.Mutation{{Column: []byte(column), Value: []byte(value)}}, nil)
+}
+
+func scanWith(t *testing.T, client *hbase1.HbaseClient, filter string) error {
+	id, err := client.ScannerOpenWithScan(t.Context(), table, &hbase1.TScan{FilterString: []byte(filter)}, nil)
+	if err == nil {
+		_, err = client.ScannerGetList(t.Context(), id, 10)
+	}
+	return err
+}
+
+func TestEachLimitNamesItsFlag(t *testing.T) {
+	srv := start(t, server.Options{
+		MaxReplySize: 64 << 10, MaxKeySize: 3, MaxScanners: 1, MaxFilterDepth: 2, MaxRegexTime: 10 * time.Millisecond,
+	})
+	client := connect(t, srv.Addr(), "binary")
+	expect := func(flag string, err error) {
+		t.Helper()
+		if err == nil || !strings.Contains(err.Error(), flag) {
+			t.Errorf("got %v, want an error that names %s", err, flag)
+		}
+	}
+	createTable(t, client, table, "f")
+	must(t, putCell(t, client, "abc", "f:q", slowValue))
+	must(t, putCell(t, client, "big", "f:q", strings.Repeat("v", 100<<10)))
+	expect("--max-key-size", putCell(t, client, "abcd", "f:q", "v"))
+	_, err := client.AtomicIncrement(t.Context(), table, []byte("abcd"), []byte("f:n"), 1)
+	expect("--max-key-size", err)
+	must(t, client.DeleteAllRow(t.Context(), table, []byte("abcd"), nil))
+	_, err = client.GetRow(t.Context(), table, []byte("big"), nil)
+	expect("--max-reply-size", err)
+	must(t, scanWith(t, client, "((PrefixFilter('a')))"))
+	expect("--max-filter-depth", scanWith(t, client, "(((PrefixFilter('a'))))"))
+	expect("--max-regex-time", scanWith(t, client, slowFilter))
+	_, err = client.ScannerGet(t.Context(), 0)
+	expect("--max-scanners", err)
+
+	for flag, options := range map[string]server.Options{
+		"--max-reply-size": {MaxReplySize: 1}, "--max-key-size": {MaxKeySize: 1 << 15}, "--max-connections": {MaxConnections: -1},
+		"--max-half-sent-requests": {MaxHalfSentRequests: -1}, "--stall-timeout": {StallTimeout: 30}, "--max-scanners": {MaxScanners: -1},
+		"--max-filter-depth": {MaxFilterDepth: 5001}, "--max-regex-time": {MaxRegexTime: time.Hour},
+	} {
+		_, err := server.Start(options)
+		expect(flag, err)
+	}
+}
+
+func TestASlowScanStopsWhenItsClientHasGone(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells")
+	}
+	t.Parallel()
+	port, err := rig.FreePort()
+	must(t, err)
+	srv := start(t, server.Options{InfoAddr: rig.Addr(port), MaxRegexTime: time.Minute})
+	client := connect(t, srv.Addr(), "binary")
+	createTable(t, client, table, "f")
+	var cells []*hbase1.Mutation // One row, which takes many minutes.
+	for i := range 20_000 {
+		cells = append(cells, &hbase1.Mutation{Column: fmt.Append(nil, "f:", i), Value: []byte(slowValue[182:])})
+	}
+	must(t, client.MutateRow(t.Context(), table, []byte("r"), cells, nil))
+	id, err := client.ScannerOpenWithScan(t.Context(), table, &hbase1.TScan{FilterString: []byte(slowFilter)}, nil)
+	must(t, err)
+
+	socket := thrift.NewTSocketConf(srv.Addr(), nil)
+	must(t, socket.Open())
+	out := protocols["binary"].GetProtocol(socket)
+	must(t, thrift.NewTStandardClient(out, out).Send(t.Context(), out, 1, "scannerGet", &hbase1.HbaseScannerGetArgs{ID: id}))
+	must(t, socket.Close())
+	must(t, rig.Await("the call has failed", func() error {
+		response, err := http.Get("http://" + rig.Addr(port) + "/metrics")
+		must(t, err)
+		defer response.Body.Close()
+		text, err := io.ReadAll(response.Body)
+		for _, line := range []string{"shingle_calls_abandoned_total 1", `shingle_call_failures_total{method="scannerGet",service="Hbase"} 1`} {
+			if !strings.Contains(string(text), line) {
+				return fmt.Errorf("the metrics lack %s", line)
+			}
+		}
+		return err
+	}))
+}
