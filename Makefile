@@ -3,7 +3,7 @@
 PREFIX ?= $(HOME)/.local
 PYTHON ?= python3
 GOLANGCI_LINT_VERSION := 2.12.2
-GOVULNCHECK_VERSION := VULNV
+GOVULNCHECK_VERSION := 1.11.0
 
 export CGO_ENABLED := 0
 # The pip package builds with -trimpath too, so all builds share one cache.
@@ -91,7 +91,7 @@ siege:
 	go test -count 1 -v ./internal/siege -full
 
 vulncheck:
-	go run golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION) ./...
+	go run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) ./...
 
 # The suite with Apache's Python library in the place of thriftpy2.
 compat-apache: build $(VENV)
