@@ -1,3 +1,3 @@
-// Package siege holds one test: a real server, with all the ways of wearing it down at once, must go on serving
-// an ordinary client within its memory limit. `make siege` runs it at full size.
+// Package siege holds tests alone: a real server, worn down in several ways at once, must go on serving
+// an ordinary client within its memory limit. `make siege` runs them at full size.
 package siege

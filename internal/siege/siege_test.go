@@ -49,6 +49,9 @@ func must(t *testing.T, err error) {
 }
 
 func startServer(t *testing.T, p plan) (process *exec.Cmd, addr, infoAddr string) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it reads resident memory as Linux reports it")
+	}
 	binary := filepath.Join(t.TempDir(), "shingle")
 	if output, err := exec.Command("go", "build", "-o", binary, "shingle/cmd/shingle").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -84,10 +87,18 @@ func metric(t *testing.T, infoAddr, name string) int {
 	return value
 }
 
-func TestAnOrdinaryClientIsServedUnderSiege(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("it reads resident memory as Linux reports it")
+// checkPeak ends the server.
+func checkPeak(t *testing.T, process *exec.Cmd, p plan) {
+	must(t, process.Process.Signal(syscall.SIGTERM))
+	must(t, process.Wait())
+	peak := process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
+	t.Logf("at most %d MB resident, of %d", peak>>20, p.memory>>20)
+	if peak > p.memory {
+		t.Error("the server went beyond its memory limit")
 	}
+}
+
+func TestAnOrdinaryClientIsServedUnderSiege(t *testing.T) {
 	p := choosePlan()
 	process, addr, infoAddr := startServer(t, p)
 	user, err := newOrdinaryClient(t.Context(), addr)
@@ -123,16 +134,10 @@ func TestAnOrdinaryClientIsServedUnderSiege(t *testing.T) {
 	must(t, all.Wait())
 	took := time.Since(began)
 
-	must(t, process.Process.Signal(syscall.SIGTERM))
-	must(t, process.Wait())
-	peak := process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
 	t.Logf("in %v: %d connections, %d stalled requests ended, %d of %d scanners evicted, %d oversized requests refused",
 		took.Round(time.Second), connections, stalled, evicted, p.scanners, refused)
 	t.Logf("the ordinary client made %d rounds, the slowest in %v", user.rounds.Load(), user.slowest.Round(time.Millisecond))
-	t.Logf("at most %d MB resident, of %d", peak>>20, p.memory>>20)
-	if peak > p.memory {
-		t.Error("the server went beyond its memory limit")
-	}
+	checkPeak(t, process, p)
 	if connections < p.idle || evicted == 0 || refused == 0 {
 		t.Error("the siege did not take place")
 	}

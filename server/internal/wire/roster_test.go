@@ -94,7 +94,7 @@ func TestHalfSentRequestsDoNotKeepMemoryFromOthers(t *testing.T) {
 			c := pipeFrom(t, s, 1)
 			go func() { _, _ = c.conn.Write(request[:len(request)-100]) }()
 		}
-		oneStall := stallTimeout/contendedStallPart + watchInterval
+		oneStall := stallTimeout/contendedStallPart + watchInterval + farewellTimeout // A pipe takes no error until it is read.
 		for _, test := range []struct {
 			client *client
 			size   int
