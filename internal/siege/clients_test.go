@@ -114,7 +114,7 @@ func abandonScanners(ctx context.Context, addr string, count int) error {
 type ordinaryClient struct {
 	addr    string
 	client  *hbase1.HbaseClient
-	scanner hbase1.ScannerID // It stays open from before the siege to its end.
+	scanner int32 // It stays open from before the siege to its end.
 	rounds  atomic.Int64
 	slowest time.Duration
 }

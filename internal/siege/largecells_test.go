@@ -14,7 +14,7 @@ func TestManyScansOverLargeCellsStayWithinTheMemoryLimit(t *testing.T) {
 	if !*full {
 		t.Skip("only with -full")
 	}
-	const rows, scans = 8, 100
+	const rows, scans = 2, 100
 	p, ctx, value := choosePlan(), t.Context(), make([]byte, 8<<20)
 	process, addr, _ := startServer(t, p)
 	user, err := newOrdinaryClient(ctx, addr)

@@ -22,7 +22,10 @@ import (
 	"shingle/internal/rig"
 )
 
-var full = flag.Bool("full", false, "run at full size, with the default limits")
+var (
+	full  = flag.Bool("full", false, "run at full size, with the default limits")
+	built = flag.String("binary", "", "the server to run, in the place of one built from this tree")
+)
 
 type plan struct {
 	memory                   int64
@@ -52,9 +55,12 @@ func startServer(t *testing.T, p plan) (process *exec.Cmd, addr, infoAddr string
 	if runtime.GOOS != "linux" {
 		t.Skip("it reads resident memory as Linux reports it")
 	}
-	binary := filepath.Join(t.TempDir(), "shingle")
-	if output, err := exec.Command("go", "build", "-o", binary, "shingle/cmd/shingle").CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
+	binary := *built
+	if binary == "" {
+		binary = filepath.Join(t.TempDir(), "shingle")
+		if output, err := exec.Command("go", "build", "-o", binary, "shingle/cmd/shingle").CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
 	}
 	infoPort, err := rig.FreePort()
 	must(t, err)

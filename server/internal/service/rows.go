@@ -58,7 +58,9 @@ func (x *Exchange) addRow(row model.Row) (room bool) {
 		x.Call.Expect(x.Out.Len() / rows.count * min(rows.wanted, maxGuessedRows))
 	}
 	if rows.isPage {
-		more, err := x.Call.ReserveInPage(encodedSize(row.Cells))
+		size := encodedSize(row.Cells)
+		x.noteRowInPage(size)
+		more, err := x.Call.ReserveInPage(size)
 		room, rows.err = more, declared(err)
 	} else {
 		room, rows.err = true, x.ReserveCells(row.Cells)
@@ -144,6 +146,11 @@ func (x *Exchange) ReturnScan(writer RowWriter, scanner *router.Scanner, count i
 
 // ReturnPage returns a scanner's next results: fewer than count if they are large or memory is short.
 func (x *Exchange) ReturnPage(writer RowWriter, scanner *router.Scanner, count int) error {
+	if !scanner.HasFilter() {
+		if err := x.awaitRoomForLargeRows(); err != nil {
+			return err
+		}
+	}
 	x.rows.isPage = true
 	err := x.ReturnScan(writer, scanner, count)
 	if x.rows.err != nil {

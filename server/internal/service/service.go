@@ -46,6 +46,7 @@ type Backend struct {
 	Log   *slog.Logger
 
 	nextFailureLog atomic.Int64 // In Unix nanoseconds.
+	lastLargeRow   atomic.Pointer[largeRow]
 }
 
 // Handler is a pointer to a service's own struct, which embeds Exchange. Handlers are pooled.

@@ -82,6 +82,11 @@ func (c *Call) ReserveForKeys(size int) error {
 	return c.requestMemory.growTo(c.visit.ctx, needed)
 }
 
+// ReserveForRead accounts, until the method returns, for what storage is expected to hold during a read. It may wait for memory.
+func (c *Call) ReserveForRead(size int) error {
+	return c.requestMemory.growTo(c.visit.ctx, c.requestMemory.size+min(size, c.server.budget.total/2))
+}
+
 func (c *Call) awaitLastRow() error {
 	turn := c.server.budget.lastRow
 	select {
