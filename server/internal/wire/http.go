@@ -22,11 +22,8 @@ Connect a Thrift client to it, such as happybase, or POST a Thrift message to an
 The health check, /healthz, is on the info port (--infoport).
 `
 
-var (
-	errImpersonation = errors.New("doAs asks for impersonation, which this server does not support")
-	// Any site that a user visits can make the browser post to this port, even on loopback.
-	errBrowser = errors.New("the Origin header shows that a web page sent this call, and web pages may not call this server")
-)
+// Any site that a user visits can make the browser post to this port, even on loopback.
+var errBrowser = errors.New("the Origin header shows that a web page sent this call, and web pages may not call this server")
 
 // httpConnection serves Thrift messages that arrive as the bodies of POST requests.
 // net/http parses them, but its server would cost each call a goroutine and several deadlines.
@@ -77,12 +74,12 @@ func (h *httpConnection) serveRequest() bool {
 	case request.Method != http.MethodPost:
 		h.sendPage(http.StatusMethodNotAllowed, httpHelp, request.Method != http.MethodHead)
 		return false
-	case h.guard == nil && login.AsksForOther(request, ""):
-		return h.reject(http.StatusForbidden, errImpersonation)
 	case request.Header.Get("Origin") != "":
 		return h.reject(http.StatusForbidden, errBrowser)
 	case h.guard != nil && !h.admits(request):
 		return false
+	case h.guard == nil && login.AsksForOther(request, ""):
+		h.server.warn("doAs has no effect: the server has no users, so every client may do everything", "client", h.socket.conn.RemoteAddr().String())
 	}
 	h.limited.N = math.MaxInt64
 	h.keepAlive = !request.Close

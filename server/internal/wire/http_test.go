@@ -85,7 +85,6 @@ func TestHTTPRequestsThatAreNotCalls(t *testing.T) {
 		{string(post([]byte(`{"json": true}`))), http.StatusBadRequest, "binary and compact"},
 		{string(post(nil)), http.StatusBadRequest, "truncated"},
 		{"POST nonsense\r\n\r\n", http.StatusBadRequest, "malformed HTTP"},
-		{"POST / HTTP/1.1\r\ndoAs: root\r\n\r\n", http.StatusForbidden, "impersonation"},
 		{"POST / HTTP/1.1\r\nOrigin: null\r\n\r\n", http.StatusForbidden, "web pages"},
 		{"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", http.StatusHTTPVersionNotSupported, "HTTP/1.1"},
 		{"POST / HTTP/1.1\r\nX: " + strings.Repeat("x", 2*maxHTTPHeaderSize), http.StatusRequestHeaderFieldsTooLarge, "headers exceed"},
