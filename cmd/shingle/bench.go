@@ -1,0 +1,147 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"shingle/internal/bench/driver"
+	"shingle/internal/client"
+	"shingle/internal/model"
+)
+
+const (
+	maxBenchConnections = 10_000
+	maxBenchRows        = 1_000_000_000_000
+	maxBenchRate        = 100_000_000
+	maxBenchDuration    = 24 * time.Hour
+)
+
+func benchCommand() *cli.Command {
+	description := "It makes tables of its own, checks every answer, and drops the tables at the end. The workloads are:\n\n"
+	for _, workload := range driver.Workloads {
+		description += fmt.Sprintf("   %-12s %s\n", workload.Name, workload.About)
+	}
+	return &cli.Command{
+		Name:      "bench",
+		Usage:     "Measure the throughput and latency of Shingle, or of HBase's Thrift gateway",
+		ArgsUsage: "WORKLOAD...",
+		Description: description + `   all          each of these in turn
+
+For example:
+
+   shingle bench a c scan
+   shingle bench --connect db1:9090 --rows 1000000 --rate 2000 --json c`,
+		Flags: slices.Concat([]cli.Flag{
+			connectFlag(),
+			&cli.Int64Flag{Name: "rows", Value: 100_000, Usage: "first load `N` rows of ten 100-byte cells"},
+			&cli.IntFlag{Name: "connections", DefaultText: "16; 4 for a load; 1 for a scan of the table", Usage: "call on `N` connections at once"},
+			&cli.DurationFlag{Name: "duration", Value: 10 * time.Second, Usage: "measure each workload for `TIME`"},
+			&cli.DurationFlag{Name: "warm-up", Value: 2 * time.Second, Usage: "before that, run it for `TIME`"},
+			&cli.Int64Flag{Name: "rate", DefaultText: "as many as the server takes", Usage: "start `N` operations a second, and time each from when it was due"},
+			&cli.StringFlag{Name: "table", Value: "shingle_bench", Usage: "make a table named `NAME`; one that bench did not make is refused"},
+			&cli.BoolFlag{Name: "keep", DisableDefaultText: true, Usage: "keep that table, so that the next run need not load it"},
+			&cli.BoolFlag{Name: "json", DisableDefaultText: true, Usage: "print a line of JSON for each workload"},
+		}, gatewayFlags("")),
+		HideHelpCommand: true,
+		OnUsageError:    usageError,
+		Action:          runBench,
+	}
+}
+
+func runBench(c *cli.Context) error {
+	names, err := operands(c)
+	if err != nil {
+		return err
+	}
+	session, err := benchSession(c, names)
+	if err != nil {
+		return usageError(c, err, true)
+	}
+	ctx, restoreSignals := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	defer restoreSignals()
+	go func() {
+		<-ctx.Done()
+		restoreSignals() // A second signal does not wait for the tables to be dropped.
+	}()
+	gateway, err := client.Dial(ctx, gatewayOptions(c, "", c.String("connect")))
+	if err != nil {
+		return err
+	}
+	defer gateway.Close()
+	var errPrint error
+	printed := 0
+	err = session.Run(ctx, gateway, func(result *driver.Result) {
+		if c.Bool("json") {
+			errPrint = json.NewEncoder(c.App.Writer).Encode(result)
+		} else {
+			errPrint = printBenchResult(c.App.Writer, gateway.Options(), result, printed == 0)
+		}
+		printed++
+	})
+	return errors.Join(err, errPrint)
+}
+
+func benchSession(c *cli.Context, names []string) (session driver.Session, err error) {
+	for _, bound := range []struct {
+		flag string
+		most int64
+	}{{"rows", maxBenchRows}, {"connections", maxBenchConnections}, {"rate", maxBenchRate}} {
+		if n := c.Int64(bound.flag); c.IsSet(bound.flag) && (n < 1 || n > bound.most) {
+			return session, fmt.Errorf("--%s must be from 1 to %d", bound.flag, bound.most)
+		}
+	}
+	for flag, least := range map[string]time.Duration{"duration": 10 * time.Millisecond, "warm-up": 0} {
+		if d := c.Duration(flag); d < least || d > maxBenchDuration {
+			return session, fmt.Errorf("--%s must be from %v to 24h", flag, least)
+		}
+	}
+	table, err := model.ParseTableName([]byte(c.String("table")))
+	if err != nil {
+		return session, fmt.Errorf("--table: %w", err)
+	}
+	session = driver.Session{
+		Table: table.String(), Rows: uint64(c.Int64("rows")), Keep: c.Bool("keep"), WarmUp: c.Duration("warm-up"),
+		Spec: driver.Spec{Connections: c.Int("connections"), Duration: c.Duration("duration"), Rate: float64(c.Int64("rate"))},
+	}
+	for _, name := range names {
+		if strings.EqualFold(name, "all") {
+			session.Workloads = append(session.Workloads, driver.Workloads...)
+			continue
+		}
+		workload, err := driver.Find(name)
+		if err != nil {
+			return session, err
+		}
+		session.Workloads = append(session.Workloads, workload)
+	}
+	if len(names) == 0 {
+		return session, errors.New("name a workload, such as c for gets, or all")
+	}
+	return session, nil
+}
+
+func printBenchResult(out io.Writer, gateway client.Options, r *driver.Result, first bool) error {
+	const line = "%-12s %11v %12s %-12s %9s %9s %9s%s\n"
+	var text, note string
+	if first {
+		text = fmt.Sprintf("%s: %s, %s, %s\n", gateway.Address, gateway.Dialect, gateway.Transport, gateway.Protocol) +
+			fmt.Sprintf(line, "workload", "connections", "throughput", "", "p50 ms", "p99 ms", "p99.9 ms", "")
+	}
+	if r.Unsent > int64(r.Connections) {
+		note = fmt.Sprintf("   fell behind the rate by %d operations", r.Unsent)
+	}
+	millis := func(micros float64) string { return fmt.Sprintf("%.3f", micros/1000) }
+	_, err := io.WriteString(out, text+fmt.Sprintf(line, r.Workload, r.Connections, fmt.Sprintf("%.0f", r.PerSecond), r.Unit+"/s",
+		millis(r.P50), millis(r.P99), millis(r.P999), note))
+	return err
+}

@@ -1,0 +1,125 @@
+package driver
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/rand/v2"
+	"sync"
+)
+
+// A row is YCSB's: ten columns of 100 bytes. A value is a tag for the filter, its version in disguise, and a window
+// into a pool of random bytes that the row, the column and the version choose. So any value can be checked by itself.
+const (
+	Columns   = 10
+	ValueSize = 100
+
+	allColumns = 1<<Columns - 1
+	windowAt   = 1 + 8
+	windowSize = ValueSize - windowAt
+	poolSize   = 1 << 20
+
+	passTag, failTag = 'y', 'n'
+	passOneIn        = 100
+	valueFilter      = "SingleColumnValueFilter('f', 'field0', =, 'binaryprefix:y')"
+	hexDigits        = "0123456789abcdef"
+)
+
+// column has both dialects' names for one column.
+type column struct{ qualifier, whole []byte }
+
+var (
+	family        = []byte("f")
+	counterRow    = []byte("counter")
+	counterColumn = newColumn("count")
+	columns       = func() (all [Columns]column) {
+		for i := range all {
+			all[i] = newColumn("field" + hexDigits[i:i+1])
+		}
+		return all
+	}()
+	pool = sync.OnceValue(func() []byte {
+		pool := make([]byte, poolSize+Columns*windowSize)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(pool) // It never fails.
+		return pool
+	})
+)
+
+func newColumn(qualifier string) column {
+	return column{[]byte(qualifier), []byte(string(family) + ":" + qualifier)}
+}
+
+// columnIndex returns -1 for a qualifier that is none of ours.
+func columnIndex(qualifier []byte) int {
+	if len(qualifier) == 6 && string(qualifier[:5]) == "field" && qualifier[5]-'0' < Columns {
+		return int(qualifier[5] - '0')
+	}
+	return -1
+}
+
+// Scramble is SplitMix64's finalizer, which is one to one.
+func Scramble(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+func appendSalt(to []byte, region int) []byte {
+	return append(to, hexDigits[region>>4], hexDigits[region&15])
+}
+
+// appendKey gives keys in the order of their rows' numbers, unless they are salted over several regions.
+func appendKey(to []byte, row uint64, regions int) []byte {
+	if regions > 1 {
+		to = appendSalt(to, int(row%uint64(regions)))
+	}
+	to = append(to, "user"...)
+	for shift := 60; shift >= 0; shift -= 4 {
+		to = append(to, hexDigits[row>>shift&15])
+	}
+	return to
+}
+
+// values makes and checks those of one row.
+type values struct {
+	pool []byte
+	seed uint64
+	tag  byte
+}
+
+func valuesOf(row uint64) values {
+	v := values{pool(), Scramble(row + 1), failTag}
+	if row%passOneIn == 0 {
+		v.tag = passTag
+	}
+	return v
+}
+
+func (v *values) disguise(column int) uint64 { return v.seed * uint64(2*column+1) }
+
+func (v *values) window(column int, version uint64) []byte {
+	return v.pool[int((v.seed+Scramble(version))%poolSize)+column*windowSize:][:windowSize]
+}
+
+func (v *values) append(to []byte, column int, version uint64) []byte {
+	return append(binary.LittleEndian.AppendUint64(append(to, v.tag), version^v.disguise(column)), v.window(column, version)...)
+}
+
+func (v *values) check(value []byte, column int) (version uint64, ok bool) {
+	if len(value) != ValueSize || value[0] != v.tag {
+		return 0, false
+	}
+	version = binary.LittleEndian.Uint64(value[1:]) ^ v.disguise(column)
+	return version, bytes.Equal(value[windowAt:], v.window(column, version))
+}
+
+// Cell is one that a load writes.
+type Cell struct{ Row, Family, Qualifier, Value []byte }
+
+// LoadedRow returns what a load writes to a row of a table with one region.
+func LoadedRow(row uint64) (cells []Cell) {
+	v := valuesOf(row)
+	for i, column := range columns {
+		cells = append(cells, Cell{appendKey(nil, row, 1), family, column.qualifier, v.append(nil, i, 0)})
+	}
+	return cells
+}

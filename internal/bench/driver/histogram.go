@@ -1,0 +1,47 @@
+package driver
+
+import (
+	"math"
+	"math/bits"
+	"time"
+)
+
+// Each power of two has 128 buckets, so a quantile is off by less than 0.4%. The last bucket ends at 18 minutes.
+const (
+	precisionBits = 7
+	longestBits   = 40
+)
+
+// Histogram counts latencies. The zero value is empty.
+type Histogram struct {
+	buckets [(longestBits - precisionBits + 1) << precisionBits]uint32
+	count   int64
+}
+
+// Record counts one.
+func (h *Histogram) Record(latency time.Duration) {
+	nanos := uint64(min(max(latency, 0), 1<<longestBits-1))
+	shift := max(0, bits.Len64(nanos)-precisionBits-1)
+	h.buckets[shift<<precisionBits+int(nanos>>shift)]++
+	h.count++
+}
+
+// Add adds another's counts.
+func (h *Histogram) Add(other *Histogram) {
+	for i, count := range &other.buckets {
+		h.buckets[i] += count
+	}
+	h.count += other.count
+}
+
+// Quantile returns the latency that a share of them did not exceed, or 0 if there are none.
+func (h *Histogram) Quantile(share float64) time.Duration {
+	rank := int64(math.Ceil(share * float64(h.count)))
+	for i, count := range &h.buckets {
+		if rank -= int64(count); rank <= 0 {
+			shift := max(0, i>>precisionBits-1)
+			return time.Duration(i-shift<<precisionBits)<<shift + 1<<shift/2
+		}
+	}
+	return 0
+}

@@ -1,0 +1,120 @@
+package driver
+
+// popular picks one of the first n rows, by YCSB's scrambled zipfian.
+func (w *worker) popular(n uint64) uint64 {
+	return Scramble(w.scrambled.rank(w.random.Float64())+1) % n
+}
+
+func (w *worker) get(row uint64) error { return w.calls.get(row, w.updatedColumns(row)) }
+
+func (w *worker) update(row uint64) error {
+	column := w.random.IntN(Columns)
+	if err := w.calls.putCell(row, column, w.id<<32|uint64(w.random.Uint32())); err != nil {
+		return err
+	}
+	w.noteUpdate(row, column)
+	return nil
+}
+
+func (w *worker) getPopular() (int, error)    { return 1, w.get(w.popular(w.rows)) }
+func (w *worker) updatePopular() (int, error) { return 1, w.update(w.popular(w.rows)) }
+func (w *worker) updateAny() (int, error)     { return 1, w.update(w.random.Uint64N(w.rows)) }
+
+func (w *worker) getAndUpdate() (int, error) {
+	row := w.popular(w.rows)
+	if err := w.get(row); err != nil {
+		return 0, err
+	}
+	return 1, w.update(row)
+}
+
+// insert adds a row beyond the loaded ones, in a range that belongs to this run.
+func (w *worker) insert() (int, error) {
+	row := w.id<<32 + w.claimed.Add(1)
+	if err := w.calls.putRows(row, 1); err != nil {
+		return 0, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.inserted = append(w.inserted, row)
+	return 1, nil
+}
+
+func (w *worker) getLatest() (int, error) {
+	age := w.latest.rank(w.random.Float64())
+	w.mu.Lock()
+	inserted := w.inserted
+	w.mu.Unlock()
+	if n := uint64(len(inserted)); age < n {
+		return 1, w.calls.get(inserted[n-1-age], 0)
+	}
+	return 1, w.calls.get(w.rows-1-(age-uint64(len(inserted))), 0)
+}
+
+func (w *worker) scanFifty() (int, error) { return 1, w.scanPopular(shortScanRows) }
+func (w *worker) scanSome() (int, error)  { return 1, w.scanPopular(1 + w.random.IntN(longestYCSBRun)) }
+
+func (w *worker) scanPopular(n int) error {
+	length := min(uint64(n), w.rows)
+	return w.calls.shortScan(w.popular(w.rows-length+1), int(length))
+}
+
+// pageOf reads the next page of a scan that returns every step-th row, and counts the rows that the server passed.
+// The first scan starts anywhere, so that short runs on a large table do not all read the same part.
+func pageOf(page int, step uint64, filter []byte) func(*worker) (int, error) {
+	return func(w *worker) (passed int, err error) {
+		if !w.scanning {
+			if w.position = 0; w.operations == 0 {
+				w.position = w.random.Uint64N(w.rows) / step * step
+			}
+			if w.scanner, err = w.calls.openScanner(w.position, page, filter); err != nil {
+				return 0, err
+			}
+			w.scanning = true
+		}
+		left := w.rows - w.position
+		expected := span{w.position, step, int(min(uint64(page), (left+step-1)/step))}
+		if err := w.calls.readScanner(w.scanner, page, expected); err != nil {
+			return 0, err
+		}
+		passed = int(min(left, uint64(page)*step))
+		if w.position += uint64(passed); w.position == w.rows {
+			err = w.endScan()
+		}
+		return passed, err
+	}
+}
+
+func (w *worker) endScan() error {
+	if !w.scanning {
+		return nil
+	}
+	w.scanning = false
+	return w.calls.closeScanner(w.scanner)
+}
+
+func (w *worker) increment() (int, error) {
+	total, err := w.calls.increment(1)
+	if err != nil {
+		return 0, err
+	}
+	added := total - w.counterStart
+	if added <= w.lastAdded {
+		return 0, wrongAnswer("an increment returned %d, when the counter had reached %d", total, w.counterStart+w.lastAdded)
+	}
+	w.lastAdded = added
+	w.sumOfAdded += uint64(added)
+	return 1, nil
+}
+
+func (w *worker) loadBatch() (int, error) {
+	end := w.claimed.Add(batchRows)
+	first := end - batchRows
+	if w.Units > 0 {
+		end = max(first, min(end, w.Units))
+	}
+	if end == first {
+		return 0, errNothingLeft
+	}
+	return int(end - first), w.calls.putRows(w.rows+first, int(end-first))
+}
