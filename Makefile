@@ -15,7 +15,7 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 WITH_JARS := $(if $(shell command -v mvn),,and not java)
 ON_HBASE := reference/hbase with --quick
 
-.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-growth bench-failover migration-proof screenshot clean
+.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-happybase bench-growth bench-failover migration-proof screenshot clean
 
 build:
 	go build -o bin/shingle ./cmd/shingle
@@ -105,7 +105,10 @@ chaos:
 soak: build $(VENV)
 	cd compat-tests && KILL_ROUNDS=100 pytest -q faults/test_kill.py
 
-bench: build $(VENV)
+bench: build
+	go run ./internal/bench/versus $(BENCH)
+
+bench-happybase: build $(VENV)
 	cd compat-tests && python -m bench
 
 SCENARIOS ?= load rewrite ttl sweep-latency counter tables

@@ -3,7 +3,9 @@ package driver
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"math/rand/v2"
+	"strconv"
 	"sync"
 )
 
@@ -18,22 +20,22 @@ const (
 	windowSize = ValueSize - windowAt
 	poolSize   = 1 << 20
 
+	familyName       = "f"
 	passTag, failTag = 'y', 'n'
 	passOneIn        = 100
 	valueFilter      = "SingleColumnValueFilter('f', 'field0', =, 'binaryprefix:y')"
-	hexDigits        = "0123456789abcdef"
 )
 
 // column has both dialects' names for one column.
 type column struct{ qualifier, whole []byte }
 
 var (
-	family        = []byte("f")
+	family        = []byte(familyName)
 	counterRow    = []byte("counter")
 	counterColumn = newColumn("count")
 	columns       = func() (all [Columns]column) {
 		for i := range all {
-			all[i] = newColumn("field" + hexDigits[i:i+1])
+			all[i] = newColumn("field" + strconv.Itoa(i))
 		}
 		return all
 	}()
@@ -45,7 +47,7 @@ var (
 )
 
 func newColumn(qualifier string) column {
-	return column{[]byte(qualifier), []byte(string(family) + ":" + qualifier)}
+	return column{[]byte(qualifier), []byte(familyName + ":" + qualifier)}
 }
 
 // columnIndex returns -1 for a qualifier that is none of ours.
@@ -64,7 +66,7 @@ func Scramble(x uint64) uint64 {
 }
 
 func appendSalt(to []byte, region int) []byte {
-	return append(to, hexDigits[region>>4], hexDigits[region&15])
+	return hex.AppendEncode(to, []byte{byte(region)})
 }
 
 // appendKey gives keys in the order of their rows' numbers, unless they are salted over several regions.
@@ -72,11 +74,9 @@ func appendKey(to []byte, row uint64, regions int) []byte {
 	if regions > 1 {
 		to = appendSalt(to, int(row%uint64(regions)))
 	}
-	to = append(to, "user"...)
-	for shift := 60; shift >= 0; shift -= 4 {
-		to = append(to, hexDigits[row>>shift&15])
-	}
-	return to
+	var number [8]byte
+	binary.BigEndian.PutUint64(number[:], row)
+	return hex.AppendEncode(append(to, "user"...), number[:])
 }
 
 // values makes and checks those of one row.

@@ -93,7 +93,7 @@ func (c *caller) checkKey(key []byte) {
 
 func (c *caller) checkCell(inFamily, qualifier, value []byte) {
 	column := columnIndex(qualifier)
-	if column < 0 || string(inFamily) != string(family) || c.seen&(1<<column) != 0 {
+	if column < 0 || string(inFamily) != familyName || c.seen&(1<<column) != 0 {
 		c.mistake("has a column too many, %.40q:%.40q", inFamily, qualifier)
 		return
 	}

@@ -59,7 +59,7 @@ func Run(ctx context.Context, gateway *client.Conn, table *Table, spec Spec) (*R
 		Spec: spec, gateway: gateway, table: table, rows: table.Rows, id: 1<<31 | uint64(rand.Uint32()),
 		scrambled: newZipfian(scrambledRanks), latest: newZipfian(float64(table.Rows)),
 	}
-	if spec.Workload.Regions == 0 && spec.Workload.after != nil {
+	if spec.Workload.Regions == 0 && spec.Workload.Writes() {
 		r.updated = make([]atomic.Uint32, min(table.Rows, trackedRows))
 	}
 	err := r.aside(ctx, spec.Workload.before)

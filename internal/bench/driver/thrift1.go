@@ -1,10 +1,6 @@
 package driver
 
-import (
-	"bytes"
-
-	"shingle/internal/bench/rawcall"
-)
+import "shingle/internal/bench/rawcall"
 
 // thrift1 follows the field ids of thrift/hbase1.thrift.
 type thrift1 struct{ caller }
@@ -36,16 +32,14 @@ func (t *thrift1) readRow(d *rawcall.Decoder) {
 }
 
 func (t *thrift1) readCell(d *rawcall.Decoder) {
-	inFamily, qualifier, _ := bytes.Cut(d.Binary(), []byte(":"))
-	var value []byte
-	for id, kind := d.Field(0); kind != rawcall.Stop; id, kind = d.Field(id) {
-		if id == 1 && kind == rawcall.Binary {
-			value = d.Binary()
-		} else {
-			d.Skip(kind)
-		}
+	var value [1][]byte
+	name := d.Binary()
+	d.Binaries(value[:])
+	if len(name) < 2 || name[1] != ':' {
+		t.checkCell(name, nil, nil)
+	} else {
+		t.checkCell(name[:1], name[2:], value[0])
 	}
-	t.checkCell(inFamily, qualifier, value)
 }
 
 func (t *thrift1) mutation(e *rawcall.Encoder, v *values, column int, version uint64) {

@@ -35,28 +35,14 @@ func readResult(d *rawcall.Decoder, onKey func([]byte), onCell func(family, qual
 			onKey(d.Binary())
 		case id == 2 && kind == rawcall.List:
 			for n, _ := d.List(); n > 0 && d.Err() == nil; n-- {
-				onCell(readColumnValue(d))
+				var cell [3][]byte
+				d.Binaries(cell[:])
+				onCell(cell[0], cell[1], cell[2])
 			}
 		default:
 			d.Skip(kind)
 		}
 	}
-}
-
-func readColumnValue(d *rawcall.Decoder) (family, qualifier, value []byte) {
-	for id, kind := d.Field(0); kind != rawcall.Stop; id, kind = d.Field(id) {
-		switch {
-		case id == 1 && kind == rawcall.Binary:
-			family = d.Binary()
-		case id == 2 && kind == rawcall.Binary:
-			qualifier = d.Binary()
-		case id == 3 && kind == rawcall.Binary:
-			value = d.Binary()
-		default:
-			d.Skip(kind)
-		}
-	}
-	return family, qualifier, value
 }
 
 // put appends the fields of a TPut with n columns, and ends it.

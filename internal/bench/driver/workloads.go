@@ -58,6 +58,9 @@ func loadOver(name, about string, regions int) Workload {
 	return Workload{Name: name, About: about, Connections: 4, Unit: rows, Regions: regions, step: (*worker).loadBatch, after: checkLoad}
 }
 
+// Writes reports whether it changes its table.
+func (w Workload) Writes() bool { return w.after != nil }
+
 // Find returns the workload with a name, in either case.
 func Find(name string) (Workload, error) {
 	if i := slices.IndexFunc(Workloads, func(w Workload) bool { return strings.EqualFold(w.Name, name) }); i >= 0 {

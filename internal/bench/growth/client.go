@@ -23,7 +23,7 @@ type client struct {
 }
 
 func (s *server) connect() (*client, error) {
-	socket := thrift.NewTSocketConf(s.addr, &thrift.TConfiguration{ConnectTimeout: callTimeout, SocketTimeout: callTimeout})
+	socket := thrift.NewTSocketConf(s.Addr, &thrift.TConfiguration{ConnectTimeout: callTimeout, SocketTimeout: callTimeout})
 	c := &client{transport: thrift.NewTBufferedTransport(socket, 64<<10)}
 	protocol := thrift.NewTBinaryProtocolConf(c.transport, nil)
 	c.HbaseClient = hbase1.NewHbaseClient(thrift.WrapClient(thrift.NewTStandardClient(protocol, protocol), c.timeCalls))

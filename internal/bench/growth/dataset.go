@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"shingle/gen-go/hbase1"
+	"shingle/internal/bench/driver"
 )
 
 const batchBytes = megabyte
@@ -31,7 +32,7 @@ func newDataset(table string, size int64, cells, valueSize int) *dataset {
 	}
 	d.rows = int((size + d.rowBytes - 1) / d.rowBytes)
 	for _, b := range d.table {
-		d.seed = scramble(d.seed + uint64(b))
+		d.seed = driver.Scramble(d.seed + uint64(b))
 	}
 	return d
 }
@@ -41,20 +42,13 @@ func newSmallCells(table string, size int64) *dataset { return newDataset(table,
 
 func (d *dataset) size() int64 { return int64(d.rows) * d.rowBytes }
 
-// scramble is SplitMix64's finalizer. It is one to one, so keys never collide.
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
-
-func rowKey(row int) []byte { return fmt.Appendf(nil, "%016x", scramble(uint64(row))) }
+func rowKey(row int) []byte { return fmt.Appendf(nil, "%016x", driver.Scramble(uint64(row))) }
 
 // appendValues appends a row's incompressible values, end to end.
 func (d *dataset) appendValues(to []byte, row, round int) []byte {
 	end := len(to) + len(d.columns)*d.valueSize
-	for state := scramble(scramble(d.seed+uint64(round)) + uint64(row)); len(to) < end; state += 0x9e3779b97f4a7c15 {
-		to = binary.LittleEndian.AppendUint64(to, scramble(state))
+	for state := driver.Scramble(driver.Scramble(d.seed+uint64(round)) + uint64(row)); len(to) < end; state += 0x9e3779b97f4a7c15 {
+		to = binary.LittleEndian.AppendUint64(to, driver.Scramble(state))
 	}
 	return to[:end]
 }

@@ -61,14 +61,14 @@ func (r *run) timedLoad(ctx context.Context, d *dataset) (speeds []int64, calls 
 		}
 		speed := int64(float64(int64(rows-rowsBefore)*d.rowBytes) / time.Since(partBegan).Seconds())
 		speeds, partBegan, rowsBefore = append(speeds, speed), time.Now(), rows
-		peak, _ := r.server.peakMemory() // Only for show; the caller reads it again.
+		peak, _ := r.server.PeakResident() // Only for show; the caller reads it again.
 		r.progress("%s loaded, at %s/s; peak memory %s", megabytes(int64(rows)*d.rowBytes), megabytes(speed), megabytes(peak))
 	})
 	return speeds, calls
 }
 
 func (r *run) judgeMemory(name string, limit int64) error {
-	peak, err := r.server.peakMemory()
+	peak, err := r.server.PeakResident()
 	if err == nil {
 		r.judge(name, megabytes(peak), "under "+megabytes(limit), peak < limit)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"shingle/internal/bench/proc"
 )
 
 const getsPerSecond = 1000
@@ -58,18 +60,18 @@ func (r *run) watchUsage(ctx context.Context, began time.Time, seconds int) (win
 	var cpuBefore time.Duration
 	var writtenBefore int64
 	for i := range seconds + 1 {
-		if err := sleep(ctx, time.Duration(i)*time.Second-time.Since(began)); err != nil {
+		if err := proc.Sleep(ctx, time.Duration(i)*time.Second-time.Since(began)); err != nil {
 			return nil, err
 		}
-		cpu, err := r.server.cpuTime()
+		cpu, err := r.server.CPUTime()
 		if err != nil {
 			return nil, err
 		}
-		written, err := r.server.bytesWritten()
+		written, err := r.server.BytesWritten()
 		if err != nil {
 			return nil, err
 		}
-		disk, err := r.diskUse()
+		disk, err := proc.DiskUse(r.dataDir)
 		if err != nil {
 			return nil, err
 		}

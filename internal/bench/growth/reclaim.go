@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"shingle/internal/bench/proc"
 )
 
 const (
@@ -45,13 +47,13 @@ func ttl(ctx context.Context, r *run) error {
 		return err
 	}
 	if err := r.checkRows(ctx, d, sample, 0); err != nil {
-		if time.Since(r.server.started) > r.ttl {
+		if time.Since(r.server.Started) > r.ttl {
 			return fmt.Errorf("the loading outlasted the TTL, so raise --ttl: %w", err)
 		}
 		return err
 	}
 	r.progress("the last cell expires in %s", brief(time.Until(lastExpiry)))
-	if err := sleep(ctx, time.Until(lastExpiry)); err != nil {
+	if err := proc.Sleep(ctx, time.Until(lastExpiry)); err != nil {
 		return err
 	}
 	if err := r.awaitDisk(ctx, d, 0.05, "the last expiry"); err != nil {
@@ -79,7 +81,7 @@ func (r *run) startAndFill(ctx context.Context, d *dataset, ttl time.Duration) e
 }
 
 func (r *run) noteDisk(name string, d *dataset) error {
-	used, err := r.diskUse()
+	used, err := proc.DiskUse(r.dataDir)
 	if err == nil {
 		r.note(name, d.describeDisk(used))
 	}
@@ -95,7 +97,7 @@ func (r *run) awaitDisk(ctx context.Context, d *dataset, multiple float64, since
 	const progressEvery = 15
 	began := time.Now()
 	for look := 0; ; look++ {
-		used, err := r.diskUse()
+		used, err := proc.DiskUse(r.dataDir)
 		if err != nil {
 			return err
 		}
@@ -108,7 +110,7 @@ func (r *run) awaitDisk(ctx context.Context, d *dataset, multiple float64, since
 		if look%progressEvery == 0 {
 			r.progress("idle for %s: disk %s", waited.Round(time.Second), d.describeDisk(used))
 		}
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := proc.Sleep(ctx, time.Second); err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,7 @@ func (r *run) crashAndRestart(ctx context.Context, d *dataset, regions []region,
 	if err := r.serve(ctx, flags...); err != nil {
 		return err
 	}
-	r.note("restart until the port opens", brief(time.Since(r.server.started)))
+	r.note("restart until the port opens", brief(time.Since(r.server.Started)))
 	took, shards, err := r.timeFirstGets(ctx, d, probes)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func (r *run) killWhileWriting(ctx context.Context, d *dataset) (acknowledged []
 	calls := r.write(ctx, d, d.batches(d.rows, d.rows+left+spare), 0, func(b batch) {
 		acknowledged = append(acknowledged, b.first, b.end-1)
 		if left -= b.rows(); left <= 0 {
-			r.server.kill()
+			r.server.Kill()
 		}
 	})
 	return acknowledged, calls.err()
@@ -64,7 +64,7 @@ func (r *run) timeFirstGets(ctx context.Context, d *dataset, probes []int) (took
 	if err := r.checkRows(ctx, d, probes, 0); err != nil {
 		return 0, 0, err
 	}
-	took = time.Since(r.server.started)
+	took = time.Since(r.server.Started)
 	regions, err := r.server.regions(ctx, d.table)
 	if err != nil {
 		return 0, 0, err
@@ -80,7 +80,7 @@ func (r *run) timeFirstGets(ctx context.Context, d *dataset, probes []int) (took
 		if err := r.checkRows(ctx, d, []int{row}, 0); err != nil {
 			return 0, 0, err
 		}
-		took = time.Since(r.server.started)
+		took = time.Since(r.server.Started)
 	}
 	return took, shards, nil
 }

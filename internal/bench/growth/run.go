@@ -32,7 +32,7 @@ func (r *run) execute(ctx context.Context, scenario func(context.Context, *run) 
 	}
 	defer func() {
 		if r.server != nil {
-			r.server.kill()
+			r.server.Kill()
 		}
 		err = errors.Join(err, os.RemoveAll(r.dataDir))
 	}()
@@ -48,13 +48,4 @@ func (r *run) scaled(amount int64) int64 { return max(1, int64(float64(amount)*r
 
 func (r *run) progress(format string, args ...any) {
 	fmt.Printf("%s %4.0fs  %s\n", r.name, time.Since(r.began).Seconds(), fmt.Sprintf(format, args...))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"shingle/internal/bench/proc"
 )
 
 const (
@@ -90,7 +92,7 @@ func (r *run) awaitRest(ctx context.Context) error {
 	const span, restingCPU = 6 * time.Second, 100 * time.Millisecond
 	var before time.Duration
 	for began := time.Now(); time.Since(began) < reclaimTarget; {
-		cpu, err := r.server.cpuTime()
+		cpu, err := r.server.CPUTime()
 		if err != nil {
 			return err
 		}
@@ -98,7 +100,7 @@ func (r *run) awaitRest(ctx context.Context) error {
 			return nil
 		}
 		before = cpu
-		if err := sleep(ctx, span); err != nil {
+		if err := proc.Sleep(ctx, span); err != nil {
 			return err
 		}
 	}

@@ -65,7 +65,7 @@ func (s *server) share(connections, jobs int, do func(c *client, job int) error)
 		workers.Go(func() {
 			for goOn := true; goOn; {
 				err := s.with(untilError)
-				if err == nil || s.killed.Load() {
+				if err == nil || s.Killed() {
 					return
 				}
 				mu.Lock()

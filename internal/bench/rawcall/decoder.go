@@ -118,7 +118,58 @@ func (d *Decoder) Field(last int16) (id int16, kind Kind) {
 }
 
 // Binary reads a value.
-func (d *Decoder) Binary() []byte { return d.take(d.size()) }
+func (d *Decoder) Binary() []byte {
+	if rest := d.buffer[d.at:]; !d.compact && len(rest) >= 4 {
+		if n := uint64(binary.BigEndian.Uint32(rest)); n <= uint64(len(rest)-4) {
+			d.at += 4 + int(n)
+			return rest[4 : 4+n]
+		}
+	}
+	return d.take(d.size())
+}
+
+// Binaries reads a struct, and keeps its binary fields with the ids from 1 to len(into). It leaves the others as they are.
+func (d *Decoder) Binaries(into [][]byte) {
+	if !d.compact && d.arrivedBinaries(into) {
+		return
+	}
+	for id, kind := d.Field(0); kind != Stop; id, kind = d.Field(id) {
+		if kind == Binary && id >= 1 && int(id) <= len(into) {
+			into[id-1] = d.Binary()
+		} else {
+			d.Skip(kind)
+		}
+	}
+}
+
+// arrivedBinaries is the short way through a cell, which is most of what a scan returns. It stops at a field that
+// has not arrived whole or is of another kind, and reports whether it has reached the end.
+func (d *Decoder) arrivedBinaries(into [][]byte) (ended bool) {
+	const header = 3
+	rest := d.buffer[d.at:]
+fields:
+	for len(rest) >= header+8 {
+		switch Kind(rest[0]) {
+		case Binary:
+			id, end := binary.BigEndian.Uint16(rest[1:]), header+4+uint64(binary.BigEndian.Uint32(rest[header:]))
+			if end > uint64(len(rest)) || int(id-1) >= len(into) {
+				break fields
+			}
+			into[id-1], rest = rest[header+4:end], rest[end:]
+		case I64:
+			rest = rest[header+8:]
+		case i8:
+			rest = rest[header+1:]
+		case Stop:
+			rest, ended = rest[1:], true
+			break fields
+		default:
+			break fields
+		}
+	}
+	d.at = len(d.buffer) - len(rest)
+	return ended
+}
 
 // I32 reads a value.
 func (d *Decoder) I32() int32 {

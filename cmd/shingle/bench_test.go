@@ -1,0 +1,53 @@
+package main
+
+import (
+	"encoding/json"
+	"log/slog"
+	"regexp"
+	"strings"
+	"testing"
+
+	"shingle/server"
+)
+
+func runBenchCommand(args string) (string, error) {
+	var out strings.Builder
+	app := newApp(nil)
+	app.Writer = &out
+	err := app.Run(strings.Fields("shingle bench " + args))
+	return out.String(), err
+}
+
+func TestBenchPrintsTextOrJSON(t *testing.T) {
+	running, err := server.Start(server.Options{Addr: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer running.Close()
+	flags := " --connect " + running.Addr() + " --rows 100 --duration 100ms --warm-up 10ms --connections 2"
+	text, err := runBenchCommand("C load" + flags + " --dialect thrift1")
+	if !regexp.MustCompile(`thrift1, buffered, binary\nworkload .* p99.9 ms\nc +2 +\d+ operations/s( +\d+\.\d{3}){3}\nload +2 +\d+ rows/s`).MatchString(text) {
+		t.Errorf("%v\n%s", err, text)
+	}
+	text, err = runBenchCommand("--json --rate 100" + flags + " counter")
+	var result map[string]any
+	if err != nil || json.Unmarshal([]byte(text), &result) != nil || result["workload"] != "counter" || result["rate"] != 100.0 {
+		t.Fatalf("%v\n%s", err, text)
+	}
+	for _, field := range []string{"connections", "seconds", "operations", "per_second", "unit", "p50_us", "p99_us", "p999_us"} {
+		if result[field] == nil {
+			t.Errorf("no %s in %s", field, text)
+		}
+	}
+}
+
+func TestBenchRefusesBadArgumentsBeforeItConnects(t *testing.T) {
+	for args, says := range map[string]string{
+		"": "name a workload", "g": `no workload "g"`, "--rows 0 c": "--rows must be", "c --connections -1": "--connections must be",
+		"--rate 0 c": "--rate must be", "--duration 0s c": "--duration must be", "--warm-up -1s c": "--warm-up must be", "--table a/b c": "--table",
+	} {
+		if _, err := runBenchCommand("--connect no-port " + args); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%q: %v", args, err)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"shingle/internal/bench/driver"
+	"shingle/internal/bench/proc"
+	"shingle/internal/memory"
+)
+
+const (
+	rowBytes = driver.Columns * driver.ValueSize
+
+	smallName, largeName = "the rows", "ten times the rows"
+	scaleFactor          = 10
+	// The scale part's memory holds the larger table in the block cache. Its rounds are long, so there are fewer.
+	scaleMegabytes, scaleRounds = 8192, 3
+	// coldRounds is fewer too. The long load has already warmed up much of HBase.
+	coldRounds, coldWarmUpDivisor = 3, 3
+)
+
+// runScale loads and scans a table, and one of ten times the rows. Only Shingle takes part.
+func (s *stage) runScale(ctx context.Context) error {
+	workloads := s.chosen("load", "full-scan")
+	if len(workloads) == 0 {
+		return nil
+	}
+	c, err := s.startShingle(ctx, osName, scaleMegabytes)
+	if err != nil {
+		return err
+	}
+	labels, sizes := []string{smallName, largeName}, []uint64{s.ScaleRows, scaleFactor * s.ScaleRows}
+	turns := map[string][]turn{}
+	for range min(s.Rounds, scaleRounds) {
+		for i, label := range labels {
+			load, scan, err := s.loadAndScan(ctx, c, sizes[i])
+			if err != nil {
+				return fmt.Errorf("part %s: %w", scalePart, err)
+			}
+			turns[label+load.Workload] = append(turns[label+load.Workload], load)
+			turns[label+scan.Workload] = append(turns[label+scan.Workload], scan)
+		}
+	}
+	for _, workload := range workloads {
+		for i, label := range labels {
+			s.record(scalePart, entrant{label: label, table: &driver.Table{Rows: sizes[i]}}, turns[label+workload.Name])
+		}
+	}
+	return nil
+}
+
+// loadAndScan times the second of two scans, since the first fills the cache.
+func (s *stage) loadAndScan(ctx context.Context, c *contender, rows uint64) (load, scan turn, err error) {
+	table, err := driver.Create(ctx, c.admin(), "scale", 1)
+	if err != nil {
+		return load, scan, err
+	}
+	var turns []turn
+	for _, name := range []string{"load", "full-scan", "full-scan"} {
+		if err := s.settle(ctx, restTurns); err != nil {
+			return load, scan, err
+		}
+		workload, _ := driver.Find(name)
+		t, err := entrant{contender: c, via: c.gateways, table: table, spec: driver.Spec{Workload: workload, Units: rows}}.takeTurn(ctx, s.dialectOf(name))
+		if err != nil {
+			return load, scan, err
+		}
+		turns = append(turns, t)
+	}
+	return turns[0], turns[2], nil
+}
+
+// runCold gives both servers a small memory, with block caches of one size, and a table many times that size.
+func (s *stage) runCold(ctx context.Context) error {
+	budget, err := memory.Divide(s.Cold.total() << 20)
+	if err != nil {
+		return err
+	}
+	cacheShare := float64(budget.Blocks) / float64(s.Cold.Server<<20)
+	// HBase refuses to start if its cache and its memstores may take more than 80% of the heap.
+	err = s.startStandalone(ctx, s.Cold, fmt.Sprintf("hfile.block.cache.size=%.3f", cacheShare),
+		fmt.Sprintf("hbase.regionserver.global.memstore.size=%.3f", min(0.4, 0.79-cacheShare)))
+	if err != nil {
+		return err
+	}
+	rows := uint64(s.ColdFactor * float64(budget.Blocks) / rowBytes)
+	s.results.ColdCache = budget.Blocks
+	if err := s.fill(ctx, s.standalone(), rows); err != nil {
+		return err
+	}
+	if err := s.warmUp(ctx, s.WarmUp/coldWarmUpDivisor); err != nil {
+		return err
+	}
+	for _, c := range s.standalone() {
+		if err := driver.Drop(ctx, c.admin(), c.writes.Name); err != nil {
+			return err
+		}
+		c.writes, c.loads = c.reads, c.reads
+	}
+	if err := s.noteFootprints(func(c *contender, f *footprint) (err error) {
+		f.DiskRows = rows
+		f.Disk, err = proc.DiskUse(c.tablesDir)
+		return err
+	}); err != nil {
+		return err
+	}
+	s.cold, s.Rounds = true, min(s.Rounds, coldRounds) // It is the last part.
+	for _, workload := range s.chosen() {
+		if workload.Regions > 1 {
+			continue // A salted load would need a new table, which no cache matters to.
+		}
+		if err := s.contest(ctx, coldPart, s.entrants(workload, s.standalone())); err != nil {
+			return fmt.Errorf("part %s: %w", coldPart, err)
+		}
+	}
+	return nil
+}
