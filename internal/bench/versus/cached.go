@@ -127,11 +127,7 @@ func (s *stage) contestLoad(ctx context.Context, workload driver.Workload) (err 
 			return err
 		}
 	}
-	entrants := s.entrants(workload, s.standalone())
-	for i := range entrants {
-		entrants[i].spec.Duration *= loadTurns
-	}
-	if err := s.contest(ctx, cachedPart, entrants); err != nil {
+	if err := s.contest(ctx, cachedPart, s.entrants(workload, s.standalone())); err != nil {
 		return err
 	}
 	for _, c := range s.standalone() {

@@ -20,8 +20,7 @@ func (s *stage) runCluster(ctx context.Context) error {
 	if err := s.fill(ctx, []*contender{cluster}, s.Rows); err != nil {
 		return err
 	}
-	fullScan, _ := driver.Find("full-scan")
-	if _, err := driver.Run(ctx, cluster.admin(), cluster.reads, driver.Spec{Workload: fullScan, Units: s.Rows}); err != nil {
+	if err := s.fillCaches(ctx, cluster); err != nil {
 		return err
 	}
 	for _, workload := range s.chosen("c", "scan", "put") {

@@ -30,8 +30,12 @@ type entrant struct {
 }
 
 func (s *stage) entrants(workload driver.Workload, contenders []*contender) (all []entrant) {
+	spec := driver.Spec{Workload: workload, Duration: s.Turn}
+	if workload.Regions > 0 {
+		spec.Duration *= loadTurns
+	}
 	for _, c := range contenders {
-		all = append(all, entrant{c, c.name, c.gateways, c.tableFor(workload), driver.Spec{Workload: workload, Duration: s.Turn}})
+		all = append(all, entrant{c, c.name, c.gateways, c.tableFor(workload), spec})
 	}
 	return all
 }

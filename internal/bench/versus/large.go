@@ -71,16 +71,16 @@ func (s *stage) loadAndScan(ctx context.Context, c *contender, rows uint64) (loa
 	return turns[0], turns[2], nil
 }
 
-// runCold gives both servers a small memory, with block caches of one size, and a table many times that size.
+// runCold gives both servers a small memory, with caches and memtables of one size, and a table many times the cache.
 func (s *stage) runCold(ctx context.Context) error {
 	budget, err := memory.Divide(s.Cold.total() << 20)
 	if err != nil {
 		return err
 	}
-	cacheShare := float64(budget.Blocks) / float64(s.Cold.Server<<20)
-	// HBase refuses to start if its cache and its memstores may take more than 80% of the heap.
-	err = s.startStandalone(ctx, s.Cold, fmt.Sprintf("hfile.block.cache.size=%.3f", cacheShare),
-		fmt.Sprintf("hbase.regionserver.global.memstore.size=%.3f", min(0.4, 0.79-cacheShare)))
+	// At its default shares, so small a heap would leave HBase's collector no room.
+	share := func(bytes int64) float64 { return float64(bytes) / float64(s.Cold.Server<<20) }
+	err = s.startStandalone(ctx, s.Cold, fmt.Sprintf("hfile.block.cache.size=%.3f", share(budget.Blocks)),
+		fmt.Sprintf("hbase.regionserver.global.memstore.size=%.3f", share(budget.Memtables)))
 	if err != nil {
 		return err
 	}

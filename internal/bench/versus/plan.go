@@ -42,8 +42,8 @@ func (h heaps) total() int64 { return h.Server + h.Gateway }
 
 var (
 	fullPlan = plan{
-		Rounds: 5, Turn: 600 * time.Millisecond, WarmUp: 130 * time.Second, Rows: 100_000, ScaleRows: 100_000, ColdFactor: 10,
-		Cached: heaps{2048, 512}, Cold: heaps{512, 256},
+		Rounds: 5, Turn: 600 * time.Millisecond, WarmUp: 120 * time.Second, Rows: 100_000, ScaleRows: 100_000, ColdFactor: 10,
+		Cached: heaps{2048, 512}, Cold: heaps{480, 160},
 	}
 	tinyPlan = plan{
 		Rounds: 1, Turn: 50 * time.Millisecond, WarmUp: time.Second, Rows: 1000, ScaleRows: 500, ColdFactor: 0.02,

@@ -15,20 +15,32 @@ const trialPasses = 3
 
 // warmUp runs pass after pass of the workloads on HBase, whose compiler needs minutes on two cores, and one on Shingle.
 func (s *stage) warmUp(ctx context.Context, length time.Duration) error {
-	for _, c := range s.standalone() {
+	for _, c := range slices.Backward(s.standalone()) { // HBase first, or Shingle would idle for minutes afterwards.
 		var err error
 		if c.loads, err = driver.Create(ctx, c.admin(), "warm_up", 1); err != nil {
 			return err
 		}
 		if c.name == hbaseName {
 			err = s.warmUpHBase(ctx, c, length)
-		} else {
-			_, err = s.pass(ctx, c, s.dialectOf)
+		} else if _, err = s.pass(ctx, c, s.Turn/2, s.dialectOf); err == nil {
+			err = s.fillCaches(ctx, c)
 		}
 		if err != nil {
 			return fmt.Errorf("warm up %s: %w", c.name, err)
 		}
 		if err := driver.Drop(ctx, c.admin(), c.loads.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fillCaches does in a few turns' time what HBase's long warm-up does by the way.
+func (s *stage) fillCaches(ctx context.Context, c *contender) error {
+	const longestTurns = 5
+	for _, name := range []string{"full-scan", "c"} {
+		workload, _ := driver.Find(name)
+		if _, err := driver.Run(ctx, c.admin(), c.reads, driver.Spec{Workload: workload, Units: 2 * s.Rows, Duration: longestTurns * s.Turn}); err != nil {
 			return err
 		}
 	}
@@ -42,7 +54,7 @@ func (s *stage) warmUpHBase(ctx context.Context, hbase *contender, length time.D
 		passes := map[client.Dialect][]map[string]float64{}
 		for len(passes) == 0 || time.Since(began) < length*2/3 {
 			for _, dialect := range dialects {
-				rates, err := s.pass(ctx, hbase, func(string) client.Dialect { return dialect })
+				rates, err := s.pass(ctx, hbase, s.Turn, func(string) client.Dialect { return dialect })
 				if err != nil {
 					return err
 				}
@@ -52,7 +64,7 @@ func (s *stage) warmUpHBase(ctx context.Context, hbase *contender, length time.D
 		s.chooseDialects(passes)
 	}
 	for time.Since(began) < length {
-		if _, err := s.pass(ctx, hbase, s.dialectOf); err != nil {
+		if _, err := s.pass(ctx, hbase, s.Turn, s.dialectOf); err != nil {
 			return err
 		}
 	}
@@ -76,8 +88,8 @@ func (s *stage) chooseDialects(passes map[client.Dialect][]map[string]float64) {
 	}
 }
 
-// pass runs each workload for a turn, and returns the throughputs. The plain load stands for the salted ones.
-func (s *stage) pass(ctx context.Context, c *contender, dialectOf func(workload string) client.Dialect) (map[string]float64, error) {
+// pass runs each workload in turn, and returns the throughputs. The plain load stands for the salted ones.
+func (s *stage) pass(ctx context.Context, c *contender, each time.Duration, dialectOf func(workload string) client.Dialect) (map[string]float64, error) {
 	rates, summary := map[string]float64{}, ""
 	for _, workload := range s.chosen() {
 		if workload.Regions > 1 {
@@ -86,7 +98,7 @@ func (s *stage) pass(ctx context.Context, c *contender, dialectOf func(workload 
 		if _, done := rates[workload.Name]; done {
 			continue
 		}
-		result, err := driver.Run(ctx, c.gateways[dialectOf(workload.Name)], c.tableFor(workload), driver.Spec{Workload: workload, Duration: s.Turn})
+		result, err := driver.Run(ctx, c.gateways[dialectOf(workload.Name)], c.tableFor(workload), driver.Spec{Workload: workload, Duration: each})
 		if err != nil {
 			return nil, err
 		}
