@@ -17,7 +17,7 @@ const (
 	// thawTime lets a server run the timers that came due while it was frozen.
 	thawTime = 20 * time.Millisecond
 	// Between two contests, and after a table's load, the servers may take so many turns' time to fall quiet.
-	restTurns, restTurnsAfterLoad = 3, 50
+	restTurns, restTurnsAfterLoad = 3, 100
 )
 
 // entrant is what one figure is measured on.

@@ -20,6 +20,13 @@ const (
 	coldRounds, coldWarmUpDivisor = 3, 3
 )
 
+// smallHeapSettings keep HBase from blocking writers, as it would with memstores no larger than one flush, and let it
+// finish its compactions before it is measured.
+var smallHeapSettings = []string{
+	"hbase.regionserver.global.memstore.size.lower.limit=0.6", "hbase.hstore.blockingStoreFiles=64",
+	"hbase.regionserver.throughput.controller=org.apache.hadoop.hbase.regionserver.throttle.NoLimitThroughputController",
+}
+
 // runScale loads and scans a table, and one of ten times the rows. Only Shingle takes part.
 func (s *stage) runScale(ctx context.Context) error {
 	workloads := s.chosen("load", "full-scan")
@@ -79,8 +86,8 @@ func (s *stage) runCold(ctx context.Context) error {
 	}
 	// At its default shares, so small a heap would leave HBase's collector no room.
 	share := func(bytes int64) float64 { return float64(bytes) / float64(s.Cold.Server<<20) }
-	err = s.startStandalone(ctx, s.Cold, fmt.Sprintf("hfile.block.cache.size=%.3f", share(budget.Blocks)),
-		fmt.Sprintf("hbase.regionserver.global.memstore.size=%.3f", share(budget.Memtables)))
+	err = s.startStandalone(ctx, s.Cold, append(smallHeapSettings, fmt.Sprintf("hfile.block.cache.size=%.3f", share(budget.Blocks)),
+		fmt.Sprintf("hbase.regionserver.global.memstore.size=%.3f", share(budget.Memtables)))...)
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.IntVar(&given.Rounds, "rounds", fullPlan.Rounds, "turns for each figure")
 	flags.DurationVar(&given.Turn, "turn", fullPlan.Turn, "the length of a turn")
 	flags.DurationVar(&given.WarmUp, "warm-up", fullPlan.WarmUp, "how long HBase is warmed up")
+	flags.Float64Var(&given.ColdFactor, "cold-factor", fullPlan.ColdFactor, "the cold part's data, as a multiple of the block cache")
 	flags.Usage = func() {
 		fmt.Fprintf(flags.Output(), "usage: versus [flags] [PART...]\nparts: %s (default: all)\n", strings.Join(allParts, " "))
 		flags.PrintDefaults()
@@ -91,6 +92,8 @@ func parseOptions(args []string) (o options, err error) {
 			o.Turn = given.Turn
 		case "warm-up":
 			o.WarmUp = given.WarmUp
+		case "cold-factor":
+			o.ColdFactor = given.ColdFactor
 		}
 		if o.from != "" && f.Name != "from" && f.Name != "out" {
 			err = fmt.Errorf("-from measures nothing, so -%s would have no effect", f.Name)
@@ -124,6 +127,8 @@ func (o options) check() error {
 		return errors.New("-from reports every part that its files have")
 	case o.dialect != "" && !slices.Contains(dialects, o.dialect):
 		return fmt.Errorf("-dialect must be thrift1 or thrift2, not %q", o.dialect)
+	case !(o.ColdFactor >= 0.01 && o.ColdFactor <= 1000):
+		return errors.New("-cold-factor must be from 0.01 to 1000")
 	case o.Rounds < 1 || o.Turn < 10*time.Millisecond || o.Turn > longestTurn || o.WarmUp < 0:
 		return fmt.Errorf("-rounds must be at least 1, -turn from 10ms to %v, and -warm-up not negative", longestTurn)
 	}

@@ -128,12 +128,15 @@ func (s *stage) settle(ctx context.Context, turns int) error {
 			}
 		}
 		if !first && used-before <= window/10 {
-			break
+			return nil
 		}
 		before = used
 		if err := proc.Sleep(ctx, window); err != nil {
 			return err
 		}
+	}
+	if turns == restTurnsAfterLoad {
+		s.progress("a server is still busy after the load, and will be in its first turns")
 	}
 	return nil
 }

@@ -121,7 +121,7 @@ func TestTheDriverAcceptsTheServerThatDoesNothing(t *testing.T) {
 func TestBadOptionsAreRefused(t *testing.T) {
 	for args, says := range map[string]string{
 		"warm": "is not one of the parts", "cold -tiny": "flags go before", "-workloads c,z": `no workload "z"`, "-dialect 3": "-dialect must be",
-		"-rounds 0": "-rounds must be", "-turn 1m": "-turn from", "-from x -tiny": "would have no effect",
+		"-cold-factor 0": "-cold-factor must be", "-rounds 0": "-rounds must be", "-turn 1m": "-turn from", "-from x -tiny": "would have no effect",
 	} {
 		if _, err := parseOptions(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: %v", args, err)
