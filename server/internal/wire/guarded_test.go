@@ -258,7 +258,7 @@ func TestEachHTTPRequestHasItsOwnUser(t *testing.T) {
 		connect().expectHTTP("/", basic("alice:secret")+"doAs: bob\r\n", http.StatusForbidden, "impersonation")
 		connect().expectHTTP("/?doas=bob", basic("alice:secret"), http.StatusForbidden, "impersonation")
 		s.connect(t, plain, nil).expectHTTP("/", basic("alice:secret"), http.StatusForbidden, "needs TLS")
-		pipe(t, plain, newTestServer(0, nil)).expectHTTP("/?doAs=bob", "", http.StatusOK, "<>")
+		pipe(t, plain, newTestServer(0, nil)).expectHTTP("/?doAs=bob", "", http.StatusOK, "Invalid method name")
 
 		c = connect()
 		c.expectHTTP("/", basic("bob:secret"), http.StatusOK, "<bob>")
