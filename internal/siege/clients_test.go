@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -89,26 +90,41 @@ func sendOversized(ctx context.Context, addr string, limit int) (refused int, er
 }
 
 // abandonScanners fetches from each, so that it holds a snapshot. It changes its connection now and then.
-func abandonScanners(ctx context.Context, addr string, count int) error {
-	const perConnection = 1000
-	for ; count > 0; count -= perConnection {
-		conn, err := dial(ctx, addr)
-		if err != nil {
-			return err
-		}
-		client := clientOn(conn)
-		for range min(count, perConnection) {
-			id, err := client.ScannerOpen(ctx, table, nil, nil, nil)
-			if err == nil {
-				_, err = client.ScannerGetList(ctx, id, 1)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		_ = conn.Close()
+func abandonScanners(ctx context.Context, addr string, count int) (err error) {
+	const perConnection = 100
+	for ; count > 0 && err == nil; count -= perConnection {
+		err = abandonOnOneConnection(ctx, addr, min(count, perConnection))
 	}
-	return nil
+	return err
+}
+
+// abandonOnOneConnection does not wait for one answer before the next call, so it opens them as fast as the server can.
+func abandonOnOneConnection(ctx context.Context, addr string, count int) error {
+	conn, err := dial(ctx, addr)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	calls := thrift.NewTMemoryBuffer()
+	in, out := thrift.NewTBinaryProtocolConf(thrift.NewStreamTransportR(conn), nil), thrift.NewTBinaryProtocolConf(calls, nil)
+	client := thrift.NewTStandardClient(in, out)
+	for range count {
+		err = errors.Join(err, client.Send(ctx, out, 0, "scannerOpen", &hbase1.HbaseScannerOpenArgs{TableName: table}))
+	}
+	_, _ = calls.WriteTo(conn) // The reads report a failure.
+	for i := 0; i < count && err == nil; i++ {
+		var opened hbase1.HbaseScannerOpenResult
+		err = client.Recv(ctx, in, 0, "scannerOpen", &opened)
+		err = errors.Join(err, client.Send(ctx, out, 0, "scannerGet", &hbase1.HbaseScannerGetArgs{ID: opened.GetSuccess()}))
+	}
+	_, _ = calls.WriteTo(conn)
+	for i := 0; i < count && err == nil; i++ {
+		var fetched hbase1.HbaseScannerGetResult
+		if err = client.Recv(ctx, in, 0, "scannerGet", &fetched); err == nil && len(fetched.Success) != 1 {
+			return fmt.Errorf("a new scanner gave %v", &fetched)
+		}
+	}
+	return err
 }
 
 type ordinaryClient struct {

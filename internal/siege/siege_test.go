@@ -40,7 +40,7 @@ func choosePlan() plan {
 	if *full {
 		return plan{memory: 1 << 30, idle: 5000, halfSent: 100, scanners: 100_000, halfSentSize: 20 << 20, requestLimit: 256 << 20, atLeast: 45 * time.Second}
 	}
-	return plan{memory: 256 << 20, idle: 200, halfSent: 10, scanners: 2000, halfSentSize: 4 << 20, requestLimit: 16 << 20, atLeast: 2 * time.Second,
+	return plan{memory: 512 << 20, idle: 200, halfSent: 20, scanners: 2000, halfSentSize: 4 << 20, requestLimit: 16 << 20, atLeast: 2 * time.Second,
 		flags: []string{"--max-scanners=200", "--max-request-size=16MB", "--stall-timeout=6s"}}
 }
 
