@@ -82,7 +82,7 @@ func sendOversized(ctx context.Context, addr string, limit int) (refused int, er
 			err = sendFiller(conn, limit+1) // The last zero ends the arguments.
 		}
 		if err != nil && ctx.Err() != nil {
-			return refused, nil
+			return refused, nil //nolint:nilerr // The end of the siege has closed the connection.
 		} else if err != nil {
 			return refused, fmt.Errorf("an oversized request: %w", err)
 		}
