@@ -96,6 +96,7 @@ func (s *stage) startHBase(ctx context.Context, size heaps, settings ...string) 
 	holder.Env = append(os.Environ(), "TMPDIR="+s.dataDir, "THRIFT_FLAGS=",
 		fmt.Sprintf("HBASE_HEAP=%dm", size.Server), fmt.Sprintf("THRIFT_HEAP=%dm", size.Gateway))
 	holder.Stderr, holder.Cancel = s.log, func() error { return holder.Process.Signal(syscall.SIGTERM) }
+	holder.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C reaches only us, and we end it.
 	stdin, errIn := holder.StdinPipe()
 	stdout, errOut := holder.StdoutPipe()
 	began := time.Now()
