@@ -83,7 +83,7 @@ func (s *stage) fill(ctx context.Context, contenders []*contender, readRows uint
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return s.settle(ctx, restTurnsAfterLoad)
+	return s.settleAfterLoad(ctx)
 }
 
 func (s *stage) noteFootprints(note func(*contender, *footprint) error) (err error) {

@@ -18,6 +18,7 @@ const (
 	thawTime = 20 * time.Millisecond
 	// Between two contests, and after a table's load, the servers may take so many turns' time to fall quiet.
 	restTurns, restTurnsAfterLoad = 3, 100
+	pauseTurnsAfterLoad           = 8
 )
 
 // entrant is what one figure is measured on.

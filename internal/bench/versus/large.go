@@ -73,7 +73,11 @@ func (s *stage) loadAndScan(ctx context.Context, c *contender, rows uint64) (loa
 		if err != nil {
 			return load, scan, err
 		}
-		turns = append(turns, t)
+		if turns = append(turns, t); name == "load" {
+			if err := s.settleAfterLoad(ctx); err != nil {
+				return load, scan, err
+			}
+		}
 	}
 	return turns[0], turns[2], nil
 }

@@ -112,6 +112,14 @@ func (s *stage) named(names ...string) []*contender {
 // standalone returns HBase, if it runs, and Shingle in both its modes.
 func (s *stage) standalone() []*contender { return s.named(hbaseName, osName, fsyncName) }
 
+// settleAfterLoad first leaves the servers time to begin what a load makes due: splits, and the merging of files.
+func (s *stage) settleAfterLoad(ctx context.Context) error {
+	if err := proc.Sleep(ctx, pauseTurnsAfterLoad*s.Turn); err != nil {
+		return err
+	}
+	return s.settle(ctx, restTurnsAfterLoad)
+}
+
 // settle waits, for at most so many turns' time, until the servers together use under a tenth of a core.
 func (s *stage) settle(ctx context.Context, turns int) error {
 	const window = 200 * time.Millisecond
