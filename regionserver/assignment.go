@@ -122,6 +122,9 @@ func (s *Server) use(id model.ShardID, need access, call func(*shard.Shard) erro
 		return err
 	}
 	if !need.upkeep {
+		if err := s.hdfs.refusal(need); err != nil {
+			return err
+		}
 		s.engine.Clients.Raise()
 	}
 	defer s.makeRoom(need)

@@ -23,17 +23,15 @@ const checkCache = 4 << 20
 
 // Check reads all of a data directory that no server is using, and changes nothing. It fails only if it cannot look.
 func Check(ctx context.Context, files FileSystem, path string) (report model.CheckReport, err error) {
-	files = cmp.Or(files, vfs.Default)
-	dir, err := datadir.Inspect(files, path)
+	idle, err := inspectIdle(files, path)
 	if err != nil {
 		return report, err
 	}
-	if err := dir.LockIfWritable(); err != nil {
-		return report, err
-	}
+	dir := idle.dir
+	defer idle.Close()
 	defer dir.Close()
-	if dir.IsShared() {
-		if err := (&SharedDir{dir: dir}).CheckIdle(); err != nil {
+	if idle.IsShared() {
+		if err := idle.CheckIdle(); err != nil {
 			return report, err
 		}
 	}
@@ -61,6 +59,22 @@ func Check(ctx context.Context, files FileSystem, path string) (report model.Che
 	}
 	report.Strays, err = dir.ShardsBesides(c.known)
 	return report, errors.Join(err, c.denied, ctx.Err())
+}
+
+// inspectIdle keeps standalone servers out of the directory.
+func inspectIdle(files FileSystem, path string) (*SharedDir, error) {
+	if IsOnHDFS(path) {
+		d, err := PeekDir(path)
+		if err == nil && !d.IsShared() {
+			err = errors.Join(fmt.Errorf("%s holds no cluster", path), d.Close())
+		}
+		return d, err
+	}
+	dir, err := datadir.Inspect(cmp.Or(files, vfs.Default), path)
+	if err != nil {
+		return nil, err
+	}
+	return &SharedDir{dir: dir}, dir.LockIfWritable()
 }
 
 type checker struct {

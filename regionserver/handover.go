@@ -29,6 +29,14 @@ func (s *Server) Surrender(ctx context.Context, id model.ShardID, force bool) er
 	if err != nil {
 		return nil //nolint:nilerr // Either way, the shard is not served here.
 	}
+	patience := forcedScanPatience
+	if !force {
+		began := time.Now()
+		if !h.betweenRows(scanPatience, func() {}) {
+			return ErrScanned
+		}
+		patience = max(patience, scanPatience-time.Since(began))
+	}
 	// Most of the flush is done while the shard still serves.
 	h.peek(func(open *shard.Shard) {
 		if !h.readOnly {
@@ -38,33 +46,33 @@ func (s *Server) Surrender(ctx context.Context, id model.ShardID, force bool) er
 	if err != nil {
 		return err
 	}
-	patience, retired := scanPatience, false
-	if force {
-		patience = forcedScanPatience
-	}
-	for began := time.Now(); ; {
-		if retired, err = h.retireBetweenRows(); retired || time.Since(began) > patience || !s.pause(scanPoll) {
-			break
-		}
-	}
-	if !retired && !force {
+	if !h.betweenRows(patience, func() { err = h.leave() }) && !force {
 		return ErrScanned
 	}
 	return errors.Join(err, s.dismiss(h))
 }
 
-// retireBetweenRows is retire, unless a scan stands in the middle of a row.
-func (h *hosted) retireBetweenRows() (retired bool, err error) {
-	err = h.alone(func() error {
-		if h.open != nil {
-			if _, midRow := h.open.Leases(); midRow > 0 {
-				return nil
+// betweenRows runs then, with the shard held alone, at a moment when no scan stands in the middle of a row.
+// It reports whether such a moment came in time.
+func (h *hosted) betweenRows(patience time.Duration, then func()) bool {
+	for began := time.Now(); ; {
+		came := true
+		if h.peek(func(open *shard.Shard) { came = !standsInRow(open) }); came {
+			h.mu.Lock() // A scan that is in a call shows only once that has ended.
+			if came = h.open == nil || !standsInRow(h.open); came {
+				then()
 			}
+			h.mu.Unlock()
 		}
-		retired = true
-		return h.leave()
-	})
-	return retired, err
+		if came || time.Since(began) > patience || !h.server.pause(scanPoll) {
+			return came
+		}
+	}
+}
+
+func standsInRow(open *shard.Shard) bool {
+	_, midRow := open.Leases()
+	return midRow > 0
 }
 
 // KeepOnly surrenders every other shard.

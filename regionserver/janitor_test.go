@@ -1,6 +1,7 @@
 package regionserver
 
 import (
+	"errors"
 	"log/slog"
 	"strings"
 	"testing"
@@ -113,5 +114,20 @@ func TestARowFetchedInPiecesIsAtomicOrAnError(t *testing.T) {
 		s.expect("b1 old")
 		s.pause(shard.MidRowLeaseTime)
 		s.expect("the scan lost its snapshot in the middle of a row")
+	})
+}
+
+func TestARefusedSurrenderDoesNotFlush(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newOneShard(t, 1)
+		_, err := s.Scan(t.Context(), 1, model.Span{}, &s.scan, &s.position, func(model.Row) bool { return false })
+		must(t, err)
+		if err := s.Surrender(t.Context(), 1, false); !errors.Is(err, ErrScanned) {
+			t.Fatalf("with a scan in the middle of a row, got %v", err)
+		}
+		if jobs, _ := s.engine.Jobs.Report(); len(jobs) > 0 {
+			t.Errorf("it did %v", jobs)
+		}
+		must(t, s.Surrender(t.Context(), 1, true))
 	})
 }

@@ -51,6 +51,7 @@ type Config struct {
 type Server struct {
 	dir     *datadir.Dir
 	token   *fence.Token
+	hdfs    *hdfsDir   // Nil unless the directory is there.
 	outside FileSystem // Where backups lie.
 	memory  memoryLedger
 	space   *disk.Space
@@ -90,7 +91,10 @@ func Open(config Config) (*Server, error) {
 		},
 	}
 	if config.Shared != nil {
-		s.token = config.Shared.token
+		s.token, s.hdfs = config.Shared.token, config.Shared.hdfs
+	}
+	if s.hdfs != nil {
+		space.Holder = "HDFS, or the directory's quota,"
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.every(janitorInterval, "an idle shard or scan did not close", (*hosted).tidy)

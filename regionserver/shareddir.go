@@ -27,11 +27,18 @@ var ErrDirInUse = datadir.ErrInUse
 type SharedDir struct {
 	dir     *datadir.Dir
 	token   *fence.Token
+	hdfs    *hdfsDir // Nil on a mounted file system.
 	encoder catalog.Encoder
 }
 
-// PeekDir changes nothing. The directory may be missing.
-func PeekDir(path string) (*SharedDir, error) {
+// PeekDir changes nothing. The directory may be missing. It is a path or an hdfs:// URL, and must be closed.
+func PeekDir(path string) (*SharedDir, error) { return PeekDirWith(path, Cache{}) }
+
+// PeekDirWith is PeekDir for a node, which keeps copies of sstables if they are on HDFS.
+func PeekDirWith(path string, cache Cache) (*SharedDir, error) {
+	if IsOnHDFS(path) {
+		return peekHDFS(path, cache)
+	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -40,7 +47,20 @@ func PeekDir(path string) (*SharedDir, error) {
 	return &SharedDir{dir: dir}, err
 }
 
-func (d *SharedDir) String() string { return d.dir.Path() }
+// Close ends the connections to HDFS, if there are any.
+func (d *SharedDir) Close() error {
+	if d.hdfs == nil {
+		return nil
+	}
+	return d.hdfs.files.Close()
+}
+
+func (d *SharedDir) String() string {
+	if d.hdfs != nil {
+		return d.hdfs.url
+	}
+	return d.dir.Path()
+}
 
 // IsShared reports whether the directory is a cluster's.
 func (d *SharedDir) IsShared() bool { return d.dir.IsShared() }
@@ -56,6 +76,13 @@ func (d *SharedDir) Catalog() (*catalog.State, error) {
 
 // WithLock keeps out standalone servers and other callers. An empty or missing directory is given a catalog first.
 func (d *SharedDir) WithLock(call func(*catalog.State) error) error {
+	if d.hdfs != nil {
+		return d.withHDFSLock(func() error { return d.withOwnLock(call) })
+	}
+	return d.withOwnLock(call)
+}
+
+func (d *SharedDir) withOwnLock(call func(*catalog.State) error) error {
 	if err := d.dir.Lock(); err != nil {
 		return err
 	}
@@ -94,10 +121,17 @@ func (d *SharedDir) Stage(state *catalog.State) (finish func() error, err error)
 
 // Enter gives this node its token. From then on the process exits if it is fenced.
 func (d *SharedDir) Enter(self model.ServerName, log *slog.Logger) (err error) {
-	if d.token, err = fence.Create(d.dir.TokenPath(self), log); err != nil {
+	files, tokens := vfs.Default, fence.Mounted
+	if d.hdfs != nil {
+		if err := d.hdfs.enter(d.dir.TokenPath(self), log); err != nil {
+			return fmt.Errorf("enter the data directory %s: %w", d, err)
+		}
+		files, tokens = d.hdfs.pool, d.hdfs.tokens()
+	}
+	if d.token, err = fence.Create(tokens, d.dir.TokenPath(self), log); err != nil {
 		return fmt.Errorf("enter the data directory: %w", err)
 	}
-	d.dir = d.dir.On(d.token.Guard(vfs.Default))
+	d.dir = d.dir.On(d.token.Guard(files))
 	return nil
 }
 
@@ -124,6 +158,9 @@ func (d *SharedDir) HasEntered(server model.ServerName) (bool, error) {
 
 // LastTouch returns the time, by a node's own clock, at which it last touched its token. A running one does so all the time.
 func (d *SharedDir) LastTouch(server model.ServerName) (time.Time, error) {
+	if d.hdfs != nil {
+		return d.hdfs.lastStamp(d.dir.TokenPath(server))
+	}
 	file, err := d.dir.Files().Open(d.dir.TokenPath(server)) // Opening makes an NFS client ask its server.
 	if err != nil {
 		return time.Time{}, err
@@ -136,18 +173,26 @@ func (d *SharedDir) LastTouch(server model.ServerName) (time.Time, error) {
 	return info.ModTime(), nil
 }
 
-// IsRunning reports whether a node still touches its token. It may take half a second, and say no if its clock is behind.
+// touchShows is how long a running node may take to change the time on its token.
+func (d *SharedDir) touchShows() time.Duration {
+	if d.hdfs != nil {
+		return FenceWait + stampGrain
+	}
+	return FenceWait
+}
+
+// IsRunning reports whether a node still touches its token. It may take a second or two, and say no if its clock is behind.
 func (d *SharedDir) IsRunning(server model.ServerName) bool {
 	before, err := d.LastTouch(server)
 	if err != nil {
 		return false
 	}
-	time.Sleep(FenceWait - max(0, time.Since(before)))
+	time.Sleep(d.touchShows() - max(0, time.Since(before)))
 	after, err := d.LastTouch(server)
 	return err == nil && !after.Equal(before)
 }
 
-// CheckIdle fails if a node is running in the directory. It may take a second.
+// CheckIdle fails if a node is running in the directory. It may take a second or two.
 func (d *SharedDir) CheckIdle() error {
 	servers, err := d.dir.Tokens()
 	if err != nil || len(servers) == 0 {
@@ -161,7 +206,7 @@ func (d *SharedDir) CheckIdle() error {
 		return times
 	}
 	before := touches()
-	time.Sleep(2 * FenceWait)
+	time.Sleep(FenceWait + d.touchShows())
 	if !slices.EqualFunc(before, touches(), time.Time.Equal) {
 		return fmt.Errorf("%s is in use: nodes of its cluster are running; stop them all, or take a backup and check that", d)
 	}

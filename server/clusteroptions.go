@@ -3,9 +3,11 @@ package server
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"shingle/internal/model"
+	"shingle/regionserver"
 )
 
 // Role is what a node of a cluster does.
@@ -24,7 +26,7 @@ var roles = map[Role]model.Roles{
 }
 
 // ClusterOptions says which cluster a server joins, and how. Options.DataDir is then the directory that all masters
-// and region servers share; a node that is only a gateway has none.
+// and region servers share, as a path or an hdfs:// URL; a node that is only a gateway has none.
 //
 // A node that the cluster has given up for dead ends its process, since it could no longer finish a write.
 type ClusterOptions struct {
@@ -43,10 +45,27 @@ type ClusterOptions struct {
 	// Advertise is the host by which others reach this node, or "host:port" if the node port is forwarded.
 	// The default is the host of Options.Addr, or for every interface the machine's name.
 	Advertise string
+
+	// CacheDir and CacheSize are for a DataDir on HDFS. The node keeps up to so many bytes of sstables in that local
+	// directory, which nodes may share. The defaults are one in the user's cache directory, and 10 GiB.
+	CacheDir  string
+	CacheSize int64
 }
+
+const defaultCacheSize = 10 << 30
 
 func (o *Options) checkCluster() error {
 	c := o.Cluster
+	switch onHDFS := regionserver.IsOnHDFS(o.DataDir); {
+	case onHDFS && c.ZooKeeper == "":
+		return errors.New("a data directory on HDFS needs --zookeeper: only a cluster, even of one node, can keep a second server out of it")
+	case !onHDFS && (c.CacheDir != "" || c.CacheSize != 0):
+		return errors.New("--cache-dir and --cache-size are for a --data-dir on HDFS")
+	case c.CacheSize < 0:
+		return fmt.Errorf("CacheSize cannot be negative: %d", c.CacheSize)
+	case urlScheme.MatchString(c.CacheDir) || strings.HasPrefix(c.CacheDir, "~"):
+		return fmt.Errorf("--cache-dir must be a path on this machine, with no scheme and no ~, not %q", c.CacheDir)
+	}
 	if c.ZooKeeper == "" {
 		if c != (ClusterOptions{}) {
 			return errors.New("the options of a cluster need a ZooKeeper")

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"shingle/internal/settings"
 	"shingle/internal/standalone"
 	"shingle/internal/stats"
+	"shingle/regionserver"
 	"shingle/server/internal/service"
 	"shingle/zkmeta"
 )
@@ -98,6 +100,7 @@ func joinCluster(o *Options, front stats.Source) (_ *node, err error) {
 	}
 	joined, err := cluster.Join(context.Background(), cluster.Config{
 		Settings: o.settings(front), DataDir: o.DataDir, Roles: roles[c.Role], Name: name, Listeners: nodePort,
+		Cache:     regionserver.Cache{Dir: c.CacheDir, Size: cmp.Or(c.CacheSize, defaultCacheSize)},
 		ZooKeeper: zkmeta.Config{Hosts: c.ZooKeeper, Root: c.ZooKeeperRoot, Auth: c.ZooKeeperAuth, SessionTimeout: c.SessionTimeout},
 	})
 	if err != nil {

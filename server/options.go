@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"shingle/regionserver"
 	"shingle/server/internal/wire"
 )
 
@@ -84,7 +85,7 @@ func (o *Options) check() error {
 			return fmt.Errorf("--page-host takes a host's name, with no scheme, port or wildcard, not %q", host)
 		}
 	}
-	if o.ReadOnly && o.DataDir != "" {
+	if o.ReadOnly && o.DataDir != "" && !regionserver.IsOnHDFS(o.DataDir) {
 		if _, err := os.Stat(o.DataDir); err != nil {
 			return fmt.Errorf("a read-only server needs a data directory that exists: %w", err)
 		}
@@ -94,8 +95,8 @@ func (o *Options) check() error {
 		return errors.New("--pprof and --page-host need an info port")
 	case o.SyncOS && o.DataDir == "":
 		return errors.New("SyncOS needs a DataDir: a server in memory has nothing to sync")
-	case urlScheme.MatchString(o.DataDir) || strings.HasPrefix(o.DataDir, "~"):
-		return fmt.Errorf("the data directory must be a path on this machine, with no scheme and no ~, not %q", o.DataDir)
+	case urlScheme.MatchString(o.DataDir) && !regionserver.IsOnHDFS(o.DataDir) || strings.HasPrefix(o.DataDir, "~"):
+		return fmt.Errorf("the data directory must be a path on this machine, with no scheme and no ~, or for a cluster hdfs://NAMENODE/PATH, not %q", o.DataDir)
 	case o.ReadOnly && len(o.Namespaces) > 0:
 		return errors.New("a read-only server creates no namespaces; leave out --namespace or --readonly")
 	case o.Dialect != "" && o.Dialect != Thrift1 && o.Dialect != Thrift2:

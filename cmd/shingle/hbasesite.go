@@ -62,6 +62,9 @@ func applySite(c *cli.Context, site hbasesite.Site, log *slog.Logger) error {
 	unused := maps.Clone(site)
 	inCluster := c.IsSet("zookeeper") || site[quorumKey] != "" && !strings.EqualFold(site["hbase.cluster.distributed"], "false")
 	delete(unused, "hbase.cluster.distributed")
+	if err := checkRootDir(c, site, inCluster); err != nil {
+		return err
+	}
 	var applied, overruled []string
 	for _, k := range siteKeys {
 		forCommand := hasFlag(c, k.flag) && (k.commands == "" || slices.Contains(strings.Fields(k.commands), c.Command.Name))

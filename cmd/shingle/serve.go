@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"shingle/regionserver"
 	"shingle/server"
 )
 
@@ -96,7 +97,9 @@ func logSettings(options server.Options) {
 	if options.Cluster.Role == server.Gateway {
 		data = "none"
 	}
-	if options.DataDir != "" {
+	if regionserver.IsOnHDFS(options.DataDir) {
+		data = options.DataDir
+	} else if options.DataDir != "" {
 		data, _ = filepath.Abs(options.DataDir) // The server has just done the same.
 	}
 	options.Logger.Info("started", "version", version, "data", data, "fsync", options.DataDir != "" && !options.SyncOS,

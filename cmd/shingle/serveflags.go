@@ -31,6 +31,8 @@ func serveFlags() []cli.Flag {
 			DefaultText: "3/4 of a container's limit, or 1/4 of the machine's memory"},
 		&cli.GenericFlag{Name: "region-size", Value: &byteSize{master.DefaultRegionSize, storageSizeBound}, Usage: "split a region that outgrows `SIZE`"},
 		&cli.GenericFlag{Name: "shard-size", Value: &byteSize{master.DefaultShardSize, storageSizeBound}, Usage: "cut a shard, which is one store, that outgrows `SIZE`"},
+		&cli.StringFlag{Name: "cache-dir", Category: clusterCategory, Usage: "with a --data-dir on HDFS, keep copies of its files in `DIR`", DefaultText: "in the user's cache directory"},
+		&cli.GenericFlag{Name: "cache-size", Category: clusterCategory, Value: &byteSize{bound: storageSizeBound}, Usage: "keep those copies within `SIZE`", DefaultText: "10GB"},
 	}, watchingFlags(), clusterFlags(), hbaseFlags())
 }
 
@@ -58,8 +60,8 @@ var (
 	gatewayRoleFlags = []string{"port", "namespace", "dialect", "readonly", "slow-call-time", "large-reply-size", "max-request-size"}
 	// roleFlags lists the flags that a node with one role takes, besides those that all do.
 	roleFlags = map[server.Role][]string{
-		server.Master:       {"data-dir", "namespace", "region-size", "shard-size"},
-		server.RegionServer: {"data-dir", "max-cell-size", "region-size", "shard-size"},
+		server.Master:       {"data-dir", "namespace", "region-size", "shard-size", "cache-dir"},
+		server.RegionServer: {"data-dir", "max-cell-size", "region-size", "shard-size", "cache-dir", "cache-size"},
 		server.Gateway:      append([]string{"max-cell-size"}, gatewayRoleFlags...),
 	}
 )

@@ -78,9 +78,10 @@ func clusterOptions(c *cli.Context, role server.Role) (server.ClusterOptions, er
 	options := server.ClusterOptions{
 		ZooKeeper: c.String("zookeeper"), ZooKeeperRoot: c.String("zookeeper-root"), ZooKeeperAuth: c.String("zookeeper-auth"),
 		SessionTimeout: c.Duration("session-timeout"), Role: role, NodePort: c.Int("node-port"), Advertise: c.String("advertise"),
+		CacheDir: c.String("cache-dir"), CacheSize: sizeOf(c, "cache-size"),
 	}
 	// An unset shell variable must not silently start a server of its own, or join another cluster.
-	for _, flag := range []string{"zookeeper", "zookeeper-root", "advertise"} {
+	for _, flag := range []string{"zookeeper", "zookeeper-root", "advertise", "cache-dir"} {
 		if c.IsSet(flag) && c.String(flag) == "" {
 			return options, fmt.Errorf("--%s is empty", flag)
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // touch is the line of the server that finds out whether it is fenced.
-const touch = "err := os.Chtimes(t.path, began, began)"
+const touch = "err := t.storage.Touch(t.path, began)"
 
 // build compiles the server. Fencing is taken out by an overlay, so that no release has a switch for it.
 func build(dir string, unfenced bool) (binary string, err error) {

@@ -54,6 +54,7 @@ func withCluster(ctx context.Context, config zkmeta.Config, path string, call fu
 	if err != nil {
 		return err
 	}
+	defer dir.Close()
 	if !dir.IsShared() {
 		return fmt.Errorf("%s is not a cluster's directory, so it has no tree in ZooKeeper", dir)
 	}

@@ -97,7 +97,11 @@ func (f *fleet) watch(name model.ServerName) *watched {
 func (f *fleet) keepWatch(w *watched) {
 	var seen health
 	for f.life.Err() == nil {
-		status, err := f.ping(w)
+		timeout := lastPingTimeout
+		if _, registered := f.node.view.Member(w.name); registered {
+			timeout = pingTimeout
+		}
+		status, err := ping(f.life, w.peer, timeout)
 		if w.silent.Store(err != nil); err == nil {
 			w.status.Store(&status)
 			w.draining.CompareAndSwap(false, status.Draining)
@@ -114,15 +118,6 @@ func (f *fleet) keepWatch(w *watched) {
 			return
 		}
 	}
-}
-
-func (f *fleet) ping(w *watched) (noderpc.Status, error) {
-	if _, registered := f.node.view.Member(w.name); registered {
-		return ping(f.life, w.peer)
-	}
-	ctx, cancel := context.WithTimeout(f.life, lastPingTimeout)
-	defer cancel()
-	return w.peer.Ping(ctx)
 }
 
 func (f *fleet) mostAnswer() bool {

@@ -22,11 +22,11 @@ const (
 	maxFoundingTime = 5 * time.Second
 )
 
-// findCluster returns the directory, once that and the tree in ZooKeeper are of one cluster. With no path it returns nil.
-func findCluster(ctx context.Context, session *zkmeta.Session, path string, log *slog.Logger) (*regionserver.SharedDir, error) {
+// findCluster returns the directory, once that and the tree in ZooKeeper are of one cluster. With no DataDir it returns nil.
+func findCluster(ctx context.Context, session *zkmeta.Session, config *Config) (*regionserver.SharedDir, error) {
 	var earlier string
 	for began := time.Now(); ; {
-		dir, err := lookForCluster(session, path, log)
+		dir, err := lookForCluster(session, config)
 		if err == nil {
 			return dir, nil
 		}
@@ -41,27 +41,34 @@ func findCluster(ctx context.Context, session *zkmeta.Session, path string, log 
 
 var errNoCluster = errors.New("start a master or a region server first, or check --zookeeper and --zookeeper-root")
 
-func lookForCluster(session *zkmeta.Session, path string, log *slog.Logger) (*regionserver.SharedDir, error) {
-	if path == "" {
+func lookForCluster(session *zkmeta.Session, config *Config) (*regionserver.SharedDir, error) {
+	if config.DataDir == "" {
 		tree, err := session.Survey()
 		if err == nil && !tree.HasCatalog {
 			err = fmt.Errorf("%s in ZooKeeper holds no cluster; %w", session, errNoCluster)
 		}
 		return nil, err
 	}
-	dir, err := regionserver.PeekDir(path)
+	dir, err := regionserver.PeekDirWith(config.DataDir, config.Cache)
 	if err != nil {
 		return nil, err
 	}
+	if err := matchOrFound(session, dir, config.Log); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return dir, nil
+}
+
+func matchOrFound(session *zkmeta.Session, dir *regionserver.SharedDir, log *slog.Logger) error {
 	stored, err := dir.Catalog()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tree, err := match(session, dir, stored)
 	if err != nil || tree.HasCatalog {
-		return dir, err
+		return err
 	}
-	return dir, dir.WithLock(func(stored *catalog.State) error {
+	return dir.WithLock(func(stored *catalog.State) error {
 		tree, err := match(session, dir, stored)
 		if err != nil || tree.HasCatalog {
 			return err

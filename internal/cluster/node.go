@@ -38,6 +38,7 @@ type Config struct {
 	ZooKeeper zkmeta.Config
 	// DataDir is shared by all masters and region servers. A node that is only a gateway has none.
 	DataDir string
+	Cache   regionserver.Cache
 	Roles   model.Roles
 	Name    model.ServerName
 	// Listeners are the node port. Join owns them, even if it fails.
@@ -59,6 +60,7 @@ type Node struct {
 
 	office    atomic.Pointer[office]
 	draining  atomic.Bool
+	closing   atomic.Bool
 	openSizes atomic.Pointer[map[model.ShardID]int64]
 	joined    bool
 
@@ -108,8 +110,11 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(n.session.Close)
-	if n.dir, err = findCluster(ctx, n.session, config.DataDir, config.Log); err != nil {
+	if n.dir, err = findCluster(ctx, n.session, config); err != nil {
 		return err
+	}
+	if n.dir != nil {
+		n.closers = append(n.closers, n.dir.Close)
 	}
 	if n.view, err = n.session.Follow(); err != nil {
 		return err
@@ -153,6 +158,8 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.openReports()
 	if n.dir == nil {
 		n.background(n.watchForIsolation)
+	} else {
+		n.dir.OutlastOutages(n.nobodyHasStorage)
 	}
 	n.joined = true
 	return config.CreateNamespaces(ctx, n.Master, n.view.Current().Namespaces)
@@ -170,6 +177,7 @@ func (n *Node) openStorage(ctx context.Context) (err error) {
 		return err
 	}
 	n.closers = append(n.closers, n.dir.Leave)
+	n.background(n.dir.Tend)
 	if err := n.checkStorage(ctx); err != nil || !n.config.Roles.RegionServer {
 		return err
 	}
@@ -204,6 +212,9 @@ func (n *Node) Servers() (servers []model.Server) {
 
 // Close hands the node's shards to others if it can, and leaves the cluster.
 func (n *Node) Close() (err error) {
+	if n.closing.Store(true); n.dir != nil {
+		defer n.dir.BeginClosing()()
+	}
 	if n.joined && n.regions != nil {
 		n.handOver()
 	}

@@ -39,7 +39,7 @@ func (n *Node) campaign(ctx context.Context) {
 	defer peers.Close()
 	isDead := func(active model.ServerName) bool {
 		peers.HangUp(func(server model.ServerName) bool { return server != active })
-		_, err := ping(ctx, peers.Peer(active))
+		_, err := ping(ctx, peers.Peer(active), pingTimeout)
 		return errors.Is(err, noderpc.ErrDead) && !n.isShutOut(ctx, peers, active)
 	}
 	for {
@@ -86,6 +86,7 @@ func (n *Node) holdOffice(term *zkmeta.Term) (reason error) {
 	defer n.office.Store(nil)
 	running.Go(func() { every(ctx, upkeepInterval, m.Upkeep) })
 	running.Go(func() { o.recoverShards(ctx) })
+	running.Go(func() { n.dir.Collect(ctx) })
 	o.balance(ctx)
 	return context.Cause(ctx)
 }

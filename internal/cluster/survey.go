@@ -21,6 +21,9 @@ func (n *Node) openReports() {
 	sources := []stats.Source{n.config.Front, n.Router.Report, func(_ context.Context, _ stats.Ask, report *stats.Report) {
 		report.ZooKeeperAway, report.Draining = !n.session.Connected(), n.draining.Load()
 	}}
+	if n.dir != nil {
+		sources = append(sources, n.dir.Report)
+	}
 	if n.regions != nil {
 		sources = append(sources, n.regions.Reporter(n.view))
 	}

@@ -16,8 +16,8 @@ const (
 	lastPingTimeout = 400 * time.Millisecond
 )
 
-func ping(ctx context.Context, peer *noderpc.Peer) (noderpc.Status, error) {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+func ping(ctx context.Context, peer *noderpc.Peer, timeout time.Duration) (noderpc.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	return peer.Ping(ctx)
 }
@@ -33,7 +33,7 @@ func (n *Node) isShutOut(ctx context.Context, peers *noderpc.Peers, refusing mod
 		if other.Name == n.config.Name || other.Name == refusing || witnesses == maxWitnesses {
 			continue
 		}
-		if _, err := ping(ctx, peers.Peer(other.Name)); err == nil {
+		if _, err := ping(ctx, peers.Peer(other.Name), pingTimeout); err == nil {
 			return false
 		}
 		witnesses++

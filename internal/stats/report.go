@@ -34,6 +34,9 @@ type Report struct {
 	SlowCalls []SlowCall
 	Load      map[string]TableLoad
 
+	// Of a master or region server whose directory is there.
+	HDFS *HDFS `json:",omitempty"`
+
 	// Of a region server.
 	Storage     Storage
 	RegionSizes map[RegionKey]int64

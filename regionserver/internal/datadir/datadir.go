@@ -39,6 +39,8 @@ type Dir struct {
 	files  vfs.FS
 	path   string
 	format string // Empty until the directory has one.
+	shared bool
+	onHDFS bool
 	lock   io.Closer
 }
 
@@ -66,11 +68,22 @@ func (d *Dir) open() error {
 	}
 	err := d.readFormat() // The lock's last holder may have changed it.
 	if err == nil && d.format == "" {
-		d.format, err = format, disk.WriteFile(d.files, d.join(formatName), []byte(format+"\n"))
+		err = d.writeFormat(format)
 	}
 	if err != nil {
 		return errors.Join(err, d.Close())
 	}
+	return nil
+}
+
+func (d *Dir) writeFormat(name string) error {
+	if d.onHDFS {
+		name = hdfsFormat
+	}
+	if err := disk.WriteFile(d.files, d.join(formatName), []byte(name+"\n")); err != nil {
+		return err
+	}
+	d.format = name
 	return nil
 }
 
@@ -91,13 +104,28 @@ func (d *Dir) readFormat() error {
 		return errors.New("it belongs to HBase, whose files Shingle cannot read; choose a different --data-dir")
 	case slices.Contains(names, formatName):
 		content, err := disk.ReadFile(d.files, d.join(formatName))
-		if d.format = string(bytes.TrimSpace(content)); err == nil && d.format != format && d.format != sharedFormat {
-			err = fmt.Errorf("its format is '%s', and this version reads only '%s' and '%s'; use the version that wrote it",
-				cell.Brief([]byte(d.format)), format, sharedFormat)
+		if err != nil {
+			return err
 		}
-		return err
+		d.format = string(bytes.TrimSpace(content))
+		d.shared = d.format == sharedFormat || d.format == hdfsFormat && slices.Contains(names, tokensName)
+		return d.checkFormat()
 	case slices.Contains(names, shardsName) || slices.Contains(names, catalogName):
 		return fmt.Errorf("it holds '%s' or '%s' but no %s file, so it is not Shingle's; choose an empty --data-dir", shardsName, catalogName, formatName)
+	}
+	return nil
+}
+
+func (d *Dir) checkFormat() error {
+	const byBackup = "tables move between the two by 'shingle backup' and 'shingle restore'"
+	switch {
+	case d.format != format && d.format != sharedFormat && d.format != hdfsFormat:
+		return fmt.Errorf("its format is '%s', and this version reads only '%s', '%s' and '%s'; use the version that wrote it",
+			cell.Brief([]byte(d.format)), format, sharedFormat, hdfsFormat)
+	case d.onHDFS && d.format != hdfsFormat:
+		return errors.New("it was copied to HDFS from a disk, where the files are laid out differently; " + byBackup)
+	case !d.onHDFS && d.format == hdfsFormat:
+		return errors.New("it was written on HDFS, where the files are laid out differently; name it as hdfs://..., or " + byBackup)
 	}
 	return nil
 }

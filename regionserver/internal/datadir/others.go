@@ -82,6 +82,11 @@ func (d *Dir) LockIfWritable() error {
 
 // StoreSize adds up the sizes of a shard's files.
 func (d *Dir) StoreSize(shard model.Shard) (total int64, err error) {
+	dir, err := d.files.OpenDir(d.StorePath(shard)) // On HDFS, this keeps the list of its sstables at hand.
+	if err != nil {
+		return 0, err
+	}
+	defer dir.Close()
 	names, err := d.files.List(d.StorePath(shard))
 	for _, name := range names {
 		info, err := d.files.Stat(d.files.PathJoin(d.StorePath(shard), name))

@@ -27,22 +27,25 @@ const (
 )
 
 // Peek looks at a directory that may be missing, empty, a standalone server's or a cluster's. It changes nothing.
-func Peek(files vfs.FS, path string) (*Dir, error) {
-	d := &Dir{files: files, path: path}
+func Peek(files vfs.FS, path string) (*Dir, error) { return peek(&Dir{files: files, path: path}, path) }
+
+func peek(d *Dir, name string) (*Dir, error) {
 	if err := d.readFormat(); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("data directory %s: %w", path, err)
+		return nil, fmt.Errorf("data directory %s: %w", name, err)
 	}
 	return d, nil
 }
 
 // On returns the same directory, reached through another file system.
-func (d *Dir) On(files vfs.FS) *Dir { return &Dir{files: files, path: d.path, format: d.format} }
+func (d *Dir) On(files vfs.FS) *Dir {
+	return &Dir{files: files, path: d.path, format: d.format, shared: d.shared, onHDFS: d.onHDFS}
+}
 
 // Path returns where the directory is.
 func (d *Dir) Path() string { return d.path }
 
 // IsShared reports whether the directory is a cluster's.
-func (d *Dir) IsShared() bool { return d.format == sharedFormat }
+func (d *Dir) IsShared() bool { return d.shared }
 
 // Lock is Open for a directory from Peek, which may be a cluster's. Its running nodes hold no lock.
 func (d *Dir) Lock() error {
@@ -57,10 +60,10 @@ func (d *Dir) Share() error {
 	if err := disk.MakeDir(d.files, d.join(tokensName)); err != nil {
 		return err
 	}
-	if err := disk.WriteFile(d.files, d.join(formatName), []byte(sharedFormat+"\n")); err != nil {
+	if err := d.writeFormat(sharedFormat); err != nil {
 		return err
 	}
-	d.format = sharedFormat
+	d.shared = true
 	return d.removeDurably(d.join(catalogName))
 }
 

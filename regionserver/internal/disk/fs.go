@@ -37,6 +37,19 @@ func (fs *storeFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategor
 	return fs.open(name, func() (vfs.File, error) { return fs.FS.ReuseForWrite(old, name, category) })
 }
 
+func (fs *storeFS) OpenDir(name string) (vfs.File, error) {
+	dir, err := fs.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
+	}
+	return storeDir{&storeFile{File: dir, space: fs.space}}, nil
+}
+
+// storeDir is for HDFS, where syncing a directory may write the list of its sstables.
+type storeDir struct{ *storeFile }
+
+func (d storeDir) Sync() error { return d.despiteFullDisk(d.File.Sync) }
+
 func (fs *storeFS) open(name string, create func() (vfs.File, error)) (vfs.File, error) {
 	file := &storeFile{space: fs.space, isTable: strings.HasSuffix(name, ".sst")}
 	err := file.despiteFullDisk(func() (err error) {

@@ -27,6 +27,8 @@ const (
 type Space struct {
 	fs  vfs.FS
 	dir string
+	// Holder is what errors call the storage.
+	Holder string
 
 	stalled atomic.Int32 // Log writes that are waiting for space.
 	closing chan struct{}
@@ -38,7 +40,7 @@ type Space struct {
 
 // NewSpace watches the disk that holds dir.
 func NewSpace(fs vfs.FS, dir string) *Space {
-	return &Space{fs: fs, dir: dir, closing: make(chan struct{})}
+	return &Space{fs: fs, dir: dir, Holder: "the disk", closing: make(chan struct{})}
 }
 
 // Check fails unless size more bytes would leave the floor free.
@@ -50,7 +52,7 @@ func (s *Space) CheckReserve(size int) error { return s.check(size, reserveShare
 // CheckLogs fails while a log write is waiting for space.
 func (s *Space) CheckLogs() error {
 	if s.stalled.Load() > 0 {
-		return model.Errorf(model.IOFailure, "the disk is full: a write is waiting until there is space in %s", s.dir)
+		return model.Errorf(model.IOFailure, "%s is full: a write is waiting until there is space in %s", s.Holder, s.dir)
 	}
 	return nil
 }
@@ -74,8 +76,8 @@ func (s *Space) check(size int, floorDivisor uint64) error {
 	}
 	needed := min(maxFloor, usage.TotalBytes/floorShare)/floorDivisor + uint64(size)
 	if usage.AvailBytes < needed {
-		return model.Errorf(model.IOFailure, "the disk is full: writes are refused until there is space; %d MB are free and %d MB are needed in %s",
-			usage.AvailBytes>>20, needed>>20+1, s.dir)
+		return model.Errorf(model.IOFailure, "%s is full: writes are refused until there is space; %d MB are free and %d MB are needed in %s",
+			s.Holder, usage.AvailBytes>>20, needed>>20+1, s.dir)
 	}
 	if usage.AvailBytes > needed+plenty {
 		s.trustedUntil = now.Add(plentyTrusts)

@@ -49,7 +49,7 @@ func must(t *testing.T, err error) {
 
 // takeStepTwice is a node that is fenced between two steps. It does not renew its token, as if it had been paused.
 func takeStepTwice(t *testing.T, name, home string) {
-	token, err := Create(filepath.Join(home, "token"), slog.Default())
+	token, err := Create(Mounted, filepath.Join(home, "token"), slog.Default())
 	must(t, err)
 	token.stop()
 	<-token.stopped
@@ -92,28 +92,31 @@ func runChild(t *testing.T, step string) string {
 func TestANodeEndsWhenItsStorageKeepsFailing(t *testing.T) {
 	_, home, isChild := strings.Cut(os.Getenv(stepVariable), "=")
 	if !isChild {
-		if output := runChild(t, ""); !strings.Contains(output, "healthy so far") || !strings.Contains(output, "has not answered for 30s") {
+		if output := runChild(t, ""); !strings.Contains(output, "then excused: chtimes") || !strings.Contains(output, "has not answered for 30s") {
 			t.Errorf("the node said:\n%s", output)
 		}
 		return
 	}
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(home, "token")
-		token, err := Create(path, slog.Default())
+		token, err := Create(Mounted, path, slog.Default())
 		must(t, err)
 		time.Sleep(2 * maxSilence)
-		fmt.Println("healthy so far")
 		must(t, os.Symlink(path, path+".loop")) // A touch then fails, but not for want of the file.
 		must(t, os.Rename(path+".loop", path))
+		excusedUntil := time.Now().Add(3 * maxSilence)
+		token.Excuse(func() bool { return time.Now().Before(excusedUntil) })
+		time.Sleep(3 * maxSilence)
+		fmt.Println("healthy so far, and then excused:", token.Silence())
 		token.Confirm()
 	})
 }
 
 func TestATokenIsMadeOnceAndGivenBack(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "token")
-	token, err := Create(path, slog.Default())
+	token, err := Create(Mounted, path, slog.Default())
 	must(t, err)
-	if _, err := Create(path, slog.Default()); !errors.Is(err, os.ErrExist) {
+	if _, err := Create(Mounted, path, slog.Default()); !errors.Is(err, os.ErrExist) {
 		t.Errorf("a second node with the same token got %v", err)
 	}
 	must(t, token.Surrender())

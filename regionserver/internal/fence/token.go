@@ -29,23 +29,22 @@ const (
 
 // Token is a node's right to serve. The nil one, a standalone server's, is always good.
 type Token struct {
+	storage Storage
 	path    string
 	log     *slog.Logger
 	touched atomic.Pointer[time.Time]
+	failure atomic.Pointer[error] // Of the last touch.
+	excuse  atomic.Pointer[func() bool]
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
 // Create makes the token at path, which no node has had before. If the token goes, the process exits.
-func Create(path string, log *slog.Logger) (*Token, error) {
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o644)
-	if err != nil {
+func Create(storage Storage, path string, log *slog.Logger) (*Token, error) {
+	if err := storage.Create(path); err != nil {
 		return nil, err
 	}
-	if err := file.Close(); err != nil {
-		return nil, err
-	}
-	t := &Token{path: path, log: log, stopped: make(chan struct{})}
+	t := &Token{storage: storage, path: path, log: log, stopped: make(chan struct{})}
 	t.Confirm()
 	var life context.Context
 	life, t.stop = context.WithCancel(context.Background())
@@ -58,15 +57,17 @@ func Create(path string, log *slog.Logger) (*Token, error) {
 func (t *Token) Confirm() {
 	for t != nil {
 		began := time.Now()
-		err := os.Chtimes(t.path, began, began)
+		err := t.storage.Touch(t.path, began)
 		if err == nil {
 			t.touched.Store(&began)
+			t.failure.Store(nil)
 			return
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			t.exit("the master has given this node up, and its shards have gone to others. It was paused or cut off, "+
 				"or cannot be reached at its --advertise address; the master's log says which", err)
 		}
+		t.failure.Store(new(err))
 		time.Sleep(retryPause)
 	}
 }
@@ -97,10 +98,26 @@ func (t *Token) watchForSilence(life context.Context) {
 	for silence := time.Duration(0); sleep(life, time.Second); silence += time.Second {
 		if touched := t.touched.Load(); touched != last {
 			last, silence = touched, 0
+		} else if excuse := t.excuse.Load(); excuse != nil && (*excuse)() {
+			silence = 0
 		} else if silence >= maxSilence {
-			t.exit("the data directory has not answered for "+maxSilence.String(), nil)
+			t.exit("the data directory has not answered for "+maxSilence.String(), t.Silence())
 		}
 	}
+}
+
+// Excuse keeps the node from ending for want of storage, for as long as excused says so.
+func (t *Token) Excuse(excused func() bool) { t.excuse.Store(&excused) }
+
+// Silence returns why the token has not been touched of late, or nil if it has.
+func (t *Token) Silence() error {
+	if time.Since(*t.touched.Load()) < 2*lease {
+		return nil
+	}
+	if failure := t.failure.Load(); failure != nil {
+		return *failure
+	}
+	return errors.New("it does not answer")
 }
 
 func (t *Token) exit(reason string, err error) {
@@ -112,7 +129,7 @@ func (t *Token) exit(reason string, err error) {
 func (t *Token) Surrender() error {
 	t.stop()
 	<-t.stopped
-	if err := os.Remove(t.path); !errors.Is(err, fs.ErrNotExist) {
+	if err := t.storage.Remove(t.path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

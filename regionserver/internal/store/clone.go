@@ -13,7 +13,7 @@ import (
 	"shingle/regionserver/internal/disk"
 )
 
-// Clone makes a sealed store in dir that holds every write made so far. The two share their sstables by hard links.
+// Clone makes a sealed store in dir that holds every write made so far. The two share their sstables by links.
 func (s *Store) Clone(ctx context.Context, dir string) error {
 	if err := s.Flush(ctx); err != nil {
 		return err
@@ -79,8 +79,18 @@ func copyFiles(ctx context.Context, from, to Place, names []string, link bool, h
 	if err := disk.MakeDir(to.Files, to.Dir); err != nil {
 		return err
 	}
+	// Links on HDFS are made in memory while both directories are open, and stored by one sync.
+	sourceDir, err := from.Files.OpenDir(from.Dir)
+	if err != nil {
+		return err
+	}
+	defer sourceDir.Close()
+	targetDir, err := to.Files.OpenDir(to.Dir)
+	if err != nil {
+		return err
+	}
+	defer targetDir.Close()
 	for _, name := range names {
-		var err error
 		source, target := from.Files.PathJoin(from.Dir, name), to.Files.PathJoin(to.Dir, name)
 		if link && strings.HasSuffix(name, ".sst") {
 			err = vfs.LinkOrCopy(to.Files, source, target)
@@ -94,5 +104,5 @@ func copyFiles(ctx context.Context, from, to Place, names []string, link bool, h
 			return err
 		}
 	}
-	return disk.SyncDir(to.Files, to.Dir)
+	return targetDir.Sync()
 }

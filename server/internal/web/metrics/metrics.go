@@ -52,6 +52,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.node(&report, c.Warnings)
 	s.calls(&report)
 	s.storage(&report.Storage)
+	s.hdfs(report.HDFS)
 	s.cluster(c.Catalog.Current(), c.Servers())
 }
 

@@ -57,6 +57,20 @@ func (s scrape) storage(storage *stats.Storage) {
 	}
 }
 
+func (s scrape) hdfs(hdfs *stats.HDFS) {
+	if hdfs == nil {
+		return
+	}
+	s.gauge("hdfs_namenode_unreachable", "1 while this node gets no answer from the namenode.", oneIf(hdfs.NamenodeAway), nil)
+	s.gauge("hdfs_under_replicated_files", "Files that this node wrote to fewer datanodes than they should have.", float64(hdfs.UnderReplicatedFiles), nil)
+	s.gauge("hdfs_suspect_datanodes", "Datanodes that this node avoids, since they have failed it.", float64(hdfs.SuspectDatanodes), nil)
+	s.counter("hdfs_broken_pipelines_total", "Writes that had to start again on other datanodes.", float64(hdfs.BrokenPipelines), nil)
+	s.counter("hdfs_collected_files_total", "Unused sstables that this node has deleted as the master.", float64(hdfs.CollectedFiles), nil)
+	s.gauge("hdfs_cache_bytes", "The sstables in --cache-dir.", float64(hdfs.CacheBytes), nil)
+	s.counter("hdfs_cache_hits_total", "Reads of sstables that --cache-dir answered.", float64(hdfs.CacheHits), nil)
+	s.counter("hdfs_cache_misses_total", "Those that went to HDFS.", float64(hdfs.CacheMisses), nil)
+}
+
 func (s scrape) cluster(state *catalog.State, servers []model.Server) {
 	roles := map[string]float64{}
 	for _, server := range servers {

@@ -1,0 +1,125 @@
+package regionserver
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"shingle/internal/model"
+	"shingle/internal/stats"
+)
+
+// This file has what a node does in the background for a directory on HDFS. On any other, it all does nothing.
+
+const (
+	outageLook      = 200 * time.Millisecond
+	removalInterval = 2 * time.Second
+	// The collector rests for so many times as long as it worked, within these bounds.
+	collectorRest                      = 50
+	minCollectorRest, maxCollectorRest = 10 * time.Second, 15 * time.Minute
+	// closingPatience is how long a node that is told to stop still waits for HDFS to take its last writes.
+	closingPatience = 20 * time.Second
+)
+
+// outage is why HDFS takes no writes.
+type outage struct {
+	cause    error
+	readsToo bool
+}
+
+// refusal has a gateway hold a call, and in the end fail it with the cause. Let in, the call would wait without limit.
+func (h *hdfsDir) refusal(need access) error {
+	if h == nil {
+		return nil
+	}
+	if o := h.outage.Load(); o != nil && (need.writes || o.readsToo) {
+		return model.Errorf(model.NotServing, "waiting for HDFS: %v", o.cause)
+	}
+	return nil
+}
+
+func rest(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// Tend watches for outages, and tells the collector of the sstables that stores have dropped. The node must have entered.
+func (d *SharedDir) Tend(ctx context.Context) {
+	h := d.hdfs
+	if h == nil {
+		return
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() {
+		for rest(ctx, outageLook) {
+			d.lookForOutage()
+		}
+	})
+	for rest(ctx, removalInterval) {
+		if err := h.pool.StoreRemovals(); err != nil && h.outage.Load() == nil {
+			h.log.Warn("unused sstables were not given up; this will be tried again", "error", err)
+			rest(ctx, time.Minute)
+		}
+	}
+}
+
+func (d *SharedDir) lookForOutage() {
+	h := d.hdfs
+	var now *outage
+	if cause := d.token.Silence(); cause != nil {
+		now = &outage{cause, true}
+	} else if cause := h.files.Health(); cause != nil {
+		now = &outage{cause, false}
+	}
+	if before := h.outage.Swap(now); before == nil && now != nil {
+		h.log.Warn("calls are waiting for HDFS", "cause", now.cause)
+	} else if before != nil && now == nil {
+		h.log.Info("HDFS serves again")
+	}
+}
+
+// OutlastOutages keeps the node from exiting when the namenode is silent, for as long as general says that it is so for all.
+func (d *SharedDir) OutlastOutages(general func() bool) {
+	if d.hdfs != nil {
+		d.token.Excuse(general)
+	}
+}
+
+// BeginClosing bounds the waits for HDFS, until closed is called.
+func (d *SharedDir) BeginClosing() (closed func()) {
+	if d.hdfs == nil {
+		return func() {}
+	}
+	timer := time.AfterFunc(closingPatience, d.hdfs.files.StopWaiting)
+	return func() { timer.Stop() }
+}
+
+// Collect deletes the sstables that no shard or snapshot has, again and again. It is safe on any number of nodes at once.
+func (d *SharedDir) Collect(ctx context.Context) {
+	h := d.hdfs
+	for pause := minCollectorRest; h != nil && rest(ctx, pause); {
+		began := time.Now()
+		deleted, err := h.pool.Collect(ctx, d.dir.Stores)
+		if h.collected.Add(int64(deleted)); err != nil && ctx.Err() == nil {
+			h.log.Warn("unused sstables were not deleted; this will be tried again", "error", err)
+		}
+		pause = min(max(collectorRest*time.Since(began), minCollectorRest), maxCollectorRest)
+	}
+}
+
+// Report is a stats.Source.
+func (d *SharedDir) Report(_ context.Context, _ stats.Ask, report *stats.Report) {
+	if h := d.hdfs; h != nil {
+		f := h.files.Figures()
+		report.HDFS = &stats.HDFS{
+			NamenodeAway: d.token.Silence() != nil, CollectedFiles: h.collected.Load(),
+			UnderReplicatedFiles: f.UnderReplicatedFiles, SuspectDatanodes: f.SuspectDatanodes, BrokenPipelines: f.BrokenPipelines,
+			CacheBytes: f.CacheBytes, CacheHits: f.CacheHits, CacheMisses: f.CacheMisses,
+		}
+	}
+}

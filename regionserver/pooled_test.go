@@ -1,0 +1,102 @@
+package regionserver
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"shingle/internal/clock"
+	"shingle/internal/memory"
+	"shingle/internal/model"
+	"shingle/regionserver/internal/pool"
+)
+
+// pooled is an owner whose file system has no links, as on HDFS.
+type pooled struct {
+	*owner
+	files *pool.FS
+	// calls counts those that would go to a namenode, but for opening sstables.
+	calls, tablesWritten atomic.Int64
+}
+
+// newPooled gives the lower shard so many sstables, which no compaction would merge.
+func newPooled(t *testing.T, tables int) *pooled {
+	p := &pooled{owner: &owner{t: t, clock: clock.NewManual(1000), table: tableOf(t, map[model.ShardID]string{1: ""})}}
+	p.files = pool.New(errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		isTable := strings.HasSuffix(op.Path, ".sst")
+		switch {
+		case op.Kind == errorfs.OpLink:
+			return vfs.ErrUnsupported
+		case op.Kind == errorfs.OpCreate && isTable:
+			p.tablesWritten.Add(1)
+		case op.Kind < errorfs.OpFileClose && (op.Kind != errorfs.OpOpen || !isTable):
+			p.calls.Add(1)
+		}
+		return nil
+	})), "/d/pool")
+	var err error
+	p.Server, err = Open(Config{DataDir: "/d", FileSystem: p.files, MemoryLimit: memory.MinLimit, Clock: p.clock, Log: slog.Default()})
+	must(t, err)
+	t.Cleanup(func() { must(t, p.Close()) })
+	must(t, p.Create(t.Context(), lower, p.table))
+	for i := range tables {
+		must(t, p.put(model.RequestID{}, fmt.Sprintf("row%03d", i)))
+		_, err := p.Middle(t.Context(), lower.ID, model.Span{}) // It flushes.
+		must(t, err)
+	}
+	return p
+}
+
+func (p *pooled) collect() int {
+	must(p.t, p.files.StoreRemovals())
+	deleted, err := p.files.Collect(p.t.Context(), p.dir.Stores)
+	must(p.t, err)
+	return deleted
+}
+
+func TestWithoutLinksNoCopyOfAShardWritesAnSSTable(t *testing.T) {
+	p, ctx := newPooled(t, 5), t.Context()
+	snapshot, restored := model.Shard{ID: 8, Epoch: 1}, model.Shard{ID: 9, Epoch: 1}
+	written := p.tablesWritten.Load()
+	must(t, p.Clone(ctx, lower, snapshot)) // A cut begins so too.
+	must(t, p.Clone(ctx, snapshot, restored))
+	must(t, p.Adopt(ctx, lower, model.Shard{ID: lower.ID, Epoch: 7}, p.table)) // As from a node that died.
+	p.move()
+	if more := p.tablesWritten.Load() - written; more > 0 || written < 5 {
+		t.Errorf("%d sstables were written, and then %d more", written, more)
+	}
+	for _, id := range []model.ShardID{lower.ID, snapshot.ID} {
+		_, err := p.Remove(ctx, id)
+		must(t, err)
+	}
+	deleted := p.collect()
+	p.table = tableOf(t, map[model.ShardID]string{restored.ID: ""})
+	must(t, p.Verify(ctx, restored, p.table))
+	must(t, p.Assign(ctx, restored, p.table))
+	p.wantOneVersion("row000", "row004")
+	_, err := p.Remove(ctx, restored.ID)
+	must(t, err)
+	if deleted += p.collect(); int64(deleted) != p.tablesWritten.Load() {
+		t.Errorf("%d of %d sstables were collected", deleted, p.tablesWritten.Load())
+	}
+}
+
+func TestAMoveCostsNoCallForEachSSTable(t *testing.T) {
+	const tables = 300
+	p := newPooled(t, tables)
+	must(t, p.Surrender(t.Context(), lower.ID, true))
+	names, err := p.files.List(p.dir.StorePath(lower))
+	must(t, err)
+	before := p.calls.Load()
+	p.move()
+	p.wantOneVersion("row000")
+	calls := p.calls.Load() - before
+	if t.Logf("%d calls for %d files", calls, len(names)); calls > tables/2 || len(names) < tables {
+		t.Fail()
+	}
+}
