@@ -40,6 +40,7 @@ generate:
 set-up: build $(VENV) $(LINTER)
 	compat-tests/reference/hbase classpath >/dev/null
 	compat-tests/reference/zookeeper fetch
+	compat-tests/reference/hdfs fetch
 	cd compat-tests && python -c 'import upstream.run; upstream.run.fetch_tests()'
 
 $(VENV): compat-tests/requirements.txt

@@ -24,11 +24,7 @@ type Shared struct {
 // Addr skips the test on a machine that cannot run ZooKeeper.
 func (s *Shared) Addr(t testing.TB) string {
 	t.Helper()
-	for _, tool := range []string{"java", "mvn"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skipf("a real ZooKeeper needs Java and Maven: %v", err)
-		}
-	}
+	skipWithoutJava(t, "ZooKeeper")
 	s.starting.Do(func() {
 		if s.dir, s.err = os.MkdirTemp("", "zookeeper"); s.err == nil {
 			s.ensemble, s.err = StartEnsemble(s.dir, 1)
@@ -38,6 +34,15 @@ func (s *Shared) Addr(t testing.TB) string {
 		t.Fatal(s.err)
 	}
 	return s.ensemble.Addrs[0]
+}
+
+func skipWithoutJava(t testing.TB, server string) {
+	t.Helper()
+	for _, tool := range []string{"java", "mvn"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			t.Skipf("a real %s needs Java and Maven: %v", server, err)
+		}
+	}
 }
 
 // NewRoot returns a path that no other test has.

@@ -1,0 +1,121 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// HDFS is a real one. Its processes are named namenode1, and datanode1 to datanode3.
+type HDFS struct {
+	URL    string // It has no path.
+	Dir    string // Dir/conf is a HADOOP_CONF_DIR.
+	script string
+}
+
+// StartHDFS returns once it accepts writes. The settings are KEY=VALUE, for hdfs-site.xml. It needs Java and Maven.
+func StartHDFS(dir string, settings ...string) (*HDFS, error) {
+	root, err := ModuleRoot()
+	if err != nil {
+		return nil, err
+	}
+	h := &HDFS{Dir: dir, script: filepath.Join(root, "compat-tests", "reference", "hdfs")}
+	if err := h.run("start", settings...); err != nil {
+		return nil, err
+	}
+	url, err := os.ReadFile(filepath.Join(dir, "url"))
+	h.URL = strings.TrimSpace(string(url))
+	return h, err
+}
+
+func (h *HDFS) run(verb string, args ...string) error {
+	if output, err := exec.Command(h.script, append([]string{verb, h.Dir}, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("hdfs %s %s: %w: %s", verb, strings.Join(args, " "), err, output)
+	}
+	return nil
+}
+
+// Revive starts the processes that are not running, and waits until all serve.
+func (h *HDFS) Revive() error { return h.run("start") }
+
+// Admin runs Hadoop's dfsadmin.
+func (h *HDFS) Admin(args ...string) error { return h.run("admin", args...) }
+
+// Activate makes a standby namenode the active one.
+func (h *HDFS) Activate(name string) error {
+	return h.run("haadmin", "-Dipc.client.connect.max.retries=0", "-transitionToActive", "--forceactive", name)
+}
+
+// Signal sends one to a process.
+func (h *HDFS) Signal(name string, signal os.Signal) error {
+	text, err := os.ReadFile(filepath.Join(h.Dir, name+".pid"))
+	if err != nil {
+		return err
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return err
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	return process.Signal(signal)
+}
+
+// Kill is kill -9. It does nothing to a process that it has killed already.
+func (h *HDFS) Kill(name string) error {
+	if err := h.Signal(name, syscall.SIGKILL); errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return os.Remove(filepath.Join(h.Dir, name+".pid"))
+}
+
+// Close kills all its processes.
+func (h *HDFS) Close() { _ = h.run("stop", "KILL") }
+
+// SharedHDFS is one HDFS for all the tests of a package. It starts on first use, and TestMain must close it.
+// If HDFS_DIR names one, as under `hdfs with`, that one is used and left running.
+type SharedHDFS struct {
+	starting sync.Once
+	ownDir   string
+	hdfs     *HDFS
+	err      error
+}
+
+// Get skips the test on a machine that cannot run HDFS.
+func (s *SharedHDFS) Get(t testing.TB) *HDFS {
+	t.Helper()
+	skipWithoutJava(t, "HDFS")
+	s.starting.Do(func() {
+		dir := os.Getenv("HDFS_DIR")
+		if dir == "" {
+			s.ownDir, s.err = os.MkdirTemp("", "hdfs")
+			dir = s.ownDir
+		}
+		if s.err == nil {
+			s.hdfs, s.err = StartHDFS(dir)
+		}
+	})
+	if s.err != nil {
+		t.Fatal(s.err)
+	}
+	return s.hdfs
+}
+
+// Close ends what Get started.
+func (s *SharedHDFS) Close() {
+	if s.ownDir != "" && s.hdfs != nil {
+		s.hdfs.Close()
+	}
+	_ = os.RemoveAll(s.ownDir)
+}
