@@ -15,6 +15,7 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 WITH_JARS := $(if $(shell command -v mvn),,and not java)
 ON_HBASE := reference/hbase with --quick
 
+.PHONY: cluster-hdfs compat-hdfs compat-hdfs-short chaos-hdfs bench-hdfs
 .PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-growth bench-failover migration-proof screenshot clean
 
 build:
@@ -25,6 +26,9 @@ run: build
 
 cluster: build
 	compat-tests/reference/cluster shingle-cluster $(FLAGS)
+
+cluster-hdfs: build
+	compat-tests/reference/cluster --hdfs shingle-cluster/on-hdfs $(FLAGS)
 
 install: build
 	install -d $(DESTDIR)$(PREFIX)/bin
@@ -88,6 +92,14 @@ compat-cluster: build $(VENV)
 	cd compat-tests && pytest -q --cluster faults upkeep
 	cd compat-tests && python -m upstream.run --cluster
 
+# The same on a real HDFS. The last of these strike it, so nothing may run beside them.
+compat-hdfs: build $(VENV)
+	cd compat-tests && reference/hdfs with sh -c 'pytest -q --hdfs -m "not slow" && pytest -q --hdfs faults upkeep cluster \
+		&& python -m upstream.run --hdfs && pytest -q --hdfs on_hdfs'
+
+compat-hdfs-short: build $(VENV)
+	cd compat-tests && pytest -q --hdfs -m "not slow" on_hdfs thrift1/test_puts.py thrift1/test_counters.py
+
 # The suite on a real HBase, which proves that its expectations are HBase's.
 CLIENT ?= thriftpy2
 compat-hbase: $(VENV)
@@ -102,6 +114,10 @@ CHAOS ?= -faults 200
 chaos:
 	go run ./internal/chaos -without-fencing -faults 2
 	go run ./internal/chaos $(CHAOS)
+
+CHAOS_HDFS ?= -faults 50
+chaos-hdfs:
+	go run ./internal/chaos -hdfs $(CHAOS_HDFS)
 
 soak: build $(VENV)
 	cd compat-tests && KILL_ROUNDS=100 pytest -q faults/test_kill.py
@@ -122,6 +138,9 @@ screenshot: build $(VENV)
 
 bench-failover:
 	go run ./internal/chaos -measure
+
+bench-hdfs:
+	go run ./internal/chaos -hdfs -measure
 
 clean:
 	rm -rf bin .tools .venv

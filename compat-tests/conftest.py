@@ -12,8 +12,9 @@ pytest.register_assert_rewrite("support.errors")
 from differences import DIFFERENCES  # noqa: E402
 from support import clients, target  # noqa: E402
 from support.clients import Endpoint  # noqa: E402
+from support.hdfs import Hdfs  # noqa: E402
 from support.libraries import LIBRARIES  # noqa: E402
-from support.server import ShingleServer  # noqa: E402
+from support.server import ShingleProcess, ShingleServer  # noqa: E402
 from support.zookeeper import ZooKeeper  # noqa: E402
 
 
@@ -36,6 +37,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="make each server that a test starts a cluster of three nodes, with small regions and shards",
     )
     parser.addoption(
+        "--hdfs",
+        action="store_true",
+        help="as --cluster, with the data on a real HDFS: that in $HDFS_DIR, or else a new one",
+    )
+    parser.addoption(
         "--client",
         choices=LIBRARIES,
         default="thriftpy2",
@@ -44,6 +50,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.option.cluster |= config.option.hdfs
     if config.getoption("cluster") and config.getoption("endpoint"):
         raise pytest.UsageError("--cluster starts servers, and --endpoint names one that is running; give one of them")
     clients.library = LIBRARIES[config.getoption("client")]
@@ -57,6 +64,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             item.add_marker(pytest.mark.skip(reason="only a full run can be checked for gaps"))
         if (standalone := item.get_closest_marker("standalone")) and config.getoption("cluster"):
             item.add_marker(pytest.mark.skip(reason=standalone.args[0]))
+        if item.get_closest_marker("local_files") and config.getoption("hdfs"):
+            item.add_marker(pytest.mark.skip(reason="it handles the files of a directory on this machine"))
 
 
 def _runs_all_of(folder: Path, config: pytest.Config, items: list[pytest.Item]) -> bool:
@@ -76,10 +85,18 @@ def zookeeper() -> Iterator[ZooKeeper]:
         yield running
 
 
+@pytest.fixture(scope="session")
+def hdfs() -> Iterator[Hdfs]:
+    with Hdfs() as running:
+        yield running
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _in_a_cluster(request: pytest.FixtureRequest) -> None:
     if request.config.getoption("cluster"):
         ShingleServer.zookeeper = request.getfixturevalue("zookeeper").address
+    if request.config.getoption("hdfs"):
+        ShingleProcess.hdfs = request.getfixturevalue("hdfs").url
 
 
 @pytest.fixture(scope="session")

@@ -3,27 +3,27 @@ package regionserver
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
+
 	"shingle/regionserver/internal/datadir"
-	"shingle/regionserver/internal/disk"
-	"shingle/regionserver/internal/fence"
 	"shingle/regionserver/internal/hdfs"
 	"shingle/regionserver/internal/pool"
 )
 
 const (
-	// A command, and a node until it has entered, give up on HDFS after briefPatience. A node then waits for any outage to end.
-	briefPatience, endlessPatience = 10 * time.Second, 100 * 365 * 24 * time.Hour
+	// A command, and a node until it has entered, give up on HDFS after this long. A node then waits for any outage to end.
+	briefPatience = 15 * time.Second
 	// stampGrain is that of the times that the client can give a file.
 	stampGrain = time.Second
 )
 
 // IsOnHDFS reports whether a data directory is named by an hdfs:// URL.
-func IsOnHDFS(path string) bool { return hdfs.IsURL(path) }
+func IsOnHDFS(path string) bool { return strings.HasPrefix(strings.ToLower(path), "hdfs://") }
 
 // Cache is where a node keeps copies of the sstables that are on HDFS. An empty Dir means one in the user's cache directory.
 type Cache struct {
@@ -34,61 +34,50 @@ type Cache struct {
 // hdfsDir is what a SharedDir has besides, on HDFS.
 type hdfsDir struct {
 	url   string
-	cache Cache
 	log   *slog.Logger
 	files *hdfs.FS
 	pool  *pool.FS
 
+	usage     atomic.Pointer[vfs.DiskUsage]
 	outage    atomic.Pointer[outage]
 	collected atomic.Int64
 }
 
-func peekHDFS(url string, cache Cache) (*SharedDir, error) {
-	h := &hdfsDir{url: url, cache: cache, log: slog.Default()}
-	if err := h.connect(hdfs.Options{CacheDir: cache.Dir, Log: slog.New(slog.DiscardHandler), Patience: briefPatience}); err != nil {
+func peekHDFS(url string, cache Cache, log *slog.Logger) (*SharedDir, error) {
+	files, err := hdfs.Open(url, hdfs.Options{CacheDir: cache.Dir, CacheSize: cache.Size, Log: log, Patience: briefPatience})
+	if err != nil {
 		return nil, fmt.Errorf("data directory %s: %w", url, err)
 	}
-	dir, err := datadir.PeekHDFS(h.pool, h.files.Root(), url)
+	h := &hdfsDir{url: url, log: log, files: files}
+	h.pool = pool.New(measuredFS{files, &h.usage}, files.PathJoin(files.Root(), datadir.PoolName))
+	dir, err := datadir.PeekHDFS(h.pool, files.Root(), url)
 	if err != nil {
-		return nil, errors.Join(err, h.files.Close())
+		return nil, errors.Join(err, files.Close())
 	}
 	return &SharedDir{dir: dir, hdfs: h}, nil
 }
 
-func (h *hdfsDir) connect(options hdfs.Options) error {
-	files, err := hdfs.Open(h.url, options)
-	if err == nil {
-		h.files, h.pool = files, pool.New(files, files.PathJoin(files.Root(), datadir.PoolName))
-	}
-	return err
+// measuredFS gives the free space as it was last measured, since every write asks for it.
+type measuredFS struct {
+	vfs.FS
+	usage *atomic.Pointer[vfs.DiskUsage]
 }
 
-// enter makes a node's token while it can still say why that fails, and then connects for good.
-func (h *hdfsDir) enter(token string, log *slog.Logger) error {
-	brief := h.files
-	if _, err := brief.Stat(token); !errors.Is(err, fs.ErrNotExist) {
-		return errors.Join(err, fmt.Errorf("cannot make %s anew", token))
+func (m measuredFS) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	if usage := m.usage.Load(); usage != nil {
+		return *usage, nil
 	}
-	if err := disk.WriteSynced(brief, token, nil); err != nil {
-		return err
-	}
-	h.log = log
-	if err := h.connect(hdfs.Options{CacheDir: h.cache.Dir, CacheSize: h.cache.Size, Log: log, Patience: endlessPatience}); err != nil {
-		return errors.Join(err, brief.Remove(token))
-	}
-	return brief.Close()
+	return vfs.DiskUsage{}, vfs.ErrUnsupported
 }
 
-func (h *hdfsDir) tokens() fence.Storage { return &hdfsTokens{FS: h.files} }
-
-// hdfsTokens is fence.Storage for one token, which has been made.
+// hdfsTokens is fence.Storage for one token.
 type hdfsTokens struct {
 	*hdfs.FS
 	stamped  atomic.Int64
 	stamping atomic.Bool
 }
 
-func (t *hdfsTokens) Create(path string) error { return t.SetTime(path, time.Now()) }
+func (t *hdfsTokens) Create(path string) error { return t.CreateNew(path) }
 
 // Touch only looks, where that is enough. So the time by which others see the node run is set apart from it.
 func (t *hdfsTokens) Touch(path string, now time.Time) error {
@@ -96,7 +85,7 @@ func (t *hdfsTokens) Touch(path string, now time.Time) error {
 		t.stamped.Store(now.Unix())
 		go func() {
 			defer t.stamping.Store(false)
-			_ = t.SetTime(path, now) // No write or read depends on it.
+			_ = t.Stamp(path) // No write or read depends on it.
 		}()
 	}
 	return t.FS.Touch(path)

@@ -75,13 +75,14 @@ func (h *hdfsDir) lockTokens() (paths []string, err error) {
 // tryLock returns no token if another tried at the same time.
 func (h *hdfsDir) tryLock() (*fence.Token, error) {
 	mine := h.files.PathJoin(h.files.Root(), lockPrefix+rand.Text())
-	if err := disk.WriteSynced(h.files, mine, nil); err != nil {
+	token, err := fence.Create(&hdfsTokens{FS: h.files}, mine, h.log)
+	if err != nil {
 		return nil, err
 	}
 	if all, err := h.lockTokens(); err != nil || !slices.Equal(all, []string{mine}) {
-		return nil, errors.Join(err, h.files.Remove(mine))
+		return nil, errors.Join(err, token.Surrender())
 	}
-	return fence.Create(h.tokens(), mine, h.log)
+	return token, nil
 }
 
 func (h *hdfsDir) removeIfDead(token string, seen map[string]sighting) error {

@@ -14,9 +14,10 @@ import (
 const (
 	outageLook      = 200 * time.Millisecond
 	removalInterval = 2 * time.Second
-	// The collector rests for so many times as long as it worked, within these bounds.
-	collectorRest                      = 50
-	minCollectorRest, maxCollectorRest = 10 * time.Second, 15 * time.Minute
+	// Work that grows with the directory rests for so many times as long as it took, within these bounds.
+	restFactor                = 50
+	collectorRest, gaugerRest = 10 * time.Second, 3 * time.Second
+	longestRest               = 15 * time.Minute
 	// closingPatience is how long a node that is told to stop still waits for HDFS to take its last writes.
 	closingPatience = 20 * time.Second
 )
@@ -47,7 +48,17 @@ func rest(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// Tend watches for outages, and tells the collector of the sstables that stores have dropped. The node must have entered.
+func repeat(ctx context.Context, leastRest time.Duration, work func()) {
+	var last, beforeLast time.Duration // The lesser counts, since one turn may have sat through an outage.
+	for rest(ctx, min(max(restFactor*min(last, beforeLast), leastRest), longestRest)) {
+		began := time.Now()
+		work()
+		last, beforeLast = time.Since(began), last
+	}
+}
+
+// Tend watches for outages and the free space, and tells the collector of the sstables that stores have dropped.
+// The node must have entered.
 func (d *SharedDir) Tend(ctx context.Context) {
 	h := d.hdfs
 	if h == nil {
@@ -60,11 +71,22 @@ func (d *SharedDir) Tend(ctx context.Context) {
 			d.lookForOutage()
 		}
 	})
+	running.Go(func() {
+		h.gauge()
+		repeat(ctx, gaugerRest, h.gauge)
+	})
 	for rest(ctx, removalInterval) {
 		if err := h.pool.StoreRemovals(); err != nil && h.outage.Load() == nil {
 			h.log.Warn("unused sstables were not given up; this will be tried again", "error", err)
 			rest(ctx, time.Minute)
 		}
+	}
+}
+
+// gauge keeps the last figure if it fails. The writes themselves then say what is wrong.
+func (h *hdfsDir) gauge() {
+	if usage, err := h.files.GetDiskUsage(h.files.Root()); err == nil && usage.TotalBytes > 0 {
+		h.usage.Store(&usage)
 	}
 }
 
@@ -102,14 +124,15 @@ func (d *SharedDir) BeginClosing() (closed func()) {
 // Collect deletes the sstables that no shard or snapshot has, again and again. It is safe on any number of nodes at once.
 func (d *SharedDir) Collect(ctx context.Context) {
 	h := d.hdfs
-	for pause := minCollectorRest; h != nil && rest(ctx, pause); {
-		began := time.Now()
+	if h == nil {
+		return
+	}
+	repeat(ctx, collectorRest, func() {
 		deleted, err := h.pool.Collect(ctx, d.dir.Stores)
 		if h.collected.Add(int64(deleted)); err != nil && ctx.Err() == nil {
 			h.log.Warn("unused sstables were not deleted; this will be tried again", "error", err)
 		}
-		pause = min(max(collectorRest*time.Since(began), minCollectorRest), maxCollectorRest)
-	}
+	})
 }
 
 // Report is a stats.Source.

@@ -32,12 +32,12 @@ type SharedDir struct {
 }
 
 // PeekDir changes nothing. The directory may be missing. It is a path or an hdfs:// URL, and must be closed.
-func PeekDir(path string) (*SharedDir, error) { return PeekDirWith(path, Cache{}) }
+func PeekDir(path string) (*SharedDir, error) { return PeekDirWith(path, Cache{}, slog.Default()) }
 
 // PeekDirWith is PeekDir for a node, which keeps copies of sstables if they are on HDFS.
-func PeekDirWith(path string, cache Cache) (*SharedDir, error) {
+func PeekDirWith(path string, cache Cache, log *slog.Logger) (*SharedDir, error) {
 	if IsOnHDFS(path) {
-		return peekHDFS(path, cache)
+		return peekHDFS(path, cache, log)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -123,15 +123,14 @@ func (d *SharedDir) Stage(state *catalog.State) (finish func() error, err error)
 func (d *SharedDir) Enter(self model.ServerName, log *slog.Logger) (err error) {
 	files, tokens := vfs.Default, fence.Mounted
 	if d.hdfs != nil {
-		if err := d.hdfs.enter(d.dir.TokenPath(self), log); err != nil {
-			return fmt.Errorf("enter the data directory %s: %w", d, err)
-		}
-		files, tokens = d.hdfs.pool, d.hdfs.tokens()
+		files, tokens = d.hdfs.pool, &hdfsTokens{FS: d.hdfs.files}
 	}
 	if d.token, err = fence.Create(tokens, d.dir.TokenPath(self), log); err != nil {
 		return fmt.Errorf("enter the data directory: %w", err)
 	}
-	d.dir = d.dir.On(d.token.Guard(files))
+	if d.dir = d.dir.On(d.token.Guard(files)); d.hdfs != nil {
+		d.hdfs.files.WaitWithoutLimit()
+	}
 	return nil
 }
 

@@ -6,7 +6,7 @@ from upkeep.harness import refused, shingle
 
 from cluster.harness import ROWS, Node, new_root, nodes_under, refusal, tree_client
 
-pytestmark = pytest.mark.java
+pytestmark = [pytest.mark.java, pytest.mark.local_files]
 
 AUTH = ("--zookeeper-auth", "shingle:secret")
 

@@ -59,6 +59,7 @@ def test_reads_and_writes_need_no_zookeeper(cluster):
     assert [node.process.poll() for node in cluster.nodes] == [None] * 3
 
 
+@pytest.mark.local_files
 def test_schema_changes_go_on_while_masters_are_killed(cluster):
     cluster.start("regionserver")
     active, gateway = cluster.start("master"), cluster.start("thrift")
@@ -115,6 +116,7 @@ def test_a_frozen_node_is_fenced_and_exits_when_it_wakes(cluster):
     assert frozen.port not in second.owners("t")
 
 
+@pytest.mark.local_files
 def test_a_damaged_shard_fails_its_own_calls_with_the_cause_and_can_be_dropped(cluster):
     node = cluster.start()
     node.create("damaged", splits=[])

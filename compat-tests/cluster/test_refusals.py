@@ -12,7 +12,7 @@ from upkeep.harness import shingle
 
 from cluster.harness import ROWS, Node, files_under, new_cluster, new_root, nodes_under, refusal, tree_client
 
-pytestmark = pytest.mark.java
+pytestmark = [pytest.mark.java, pytest.mark.local_files]
 
 
 @pytest.fixture(scope="module")

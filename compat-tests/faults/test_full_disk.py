@@ -7,6 +7,8 @@ from support.server import ShingleServer
 from faults.harness import SYNC_MODES, Load, connect, wait_until
 from faults.smalldisk import small_disk, take_all_space
 
+pytestmark = pytest.mark.local_files
+
 DISK_SIZE = 96 << 20
 VALUE_SIZE = 64 << 10
 DISK_IS_FULL = "the disk is full"

@@ -86,7 +86,7 @@ def test_kills_under_load_break_no_promise(flags, tmp_path):
         with rounds.start() as server:
             try:
                 rounds.check_recovery(server)
-                rounds.kill_under_load(server, after_flush=number == 0)
+                rounds.kill_under_load(server, after_flush=number == 0 and not server.hdfs)
             finally:
                 print(server.log())
         if number % 3 == 1:

@@ -13,6 +13,7 @@ from thriftpy2.transport import TTransportException
 
 
 @pytest.mark.parametrize("place", ["hdfs://namenode/hbase", "file:///var/hbase", "~/data"])
+@pytest.mark.local_files
 def test_a_url_is_not_taken_for_a_relative_path(place, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(StartError, match="must be a path on this machine"), ShingleServer(data_dir=Path(place)):
@@ -20,6 +21,7 @@ def test_a_url_is_not_taken_for_a_relative_path(place, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.local_files
 def test_a_read_only_server_makes_no_directory(tmp_path):
     with pytest.raises(StartError, match="that exists"), ShingleServer("--readonly", data_dir=tmp_path / "typo"):
         pass
@@ -43,6 +45,7 @@ def test_a_thrift_client_does_not_hang_on_the_info_port():
         assert "came to the info port" in server.log()
 
 
+@pytest.mark.local_files
 def test_lost_files_reach_the_log(tmp_path):
     with ShingleServer(data_dir=tmp_path) as server:
         assert str(tmp_path) in server.log()

@@ -34,6 +34,10 @@ def shingle_binary() -> Path:
     return binary
 
 
+def _digest(path: Path) -> str:
+    return hashlib.sha256(bytes(path.resolve())).hexdigest()
+
+
 class ShingleProcess:
     """One server that is ready on entering the `with` block and gone on leaving it.
 
@@ -45,6 +49,8 @@ class ShingleProcess:
     port: int
     data_dir: Path
     process: subprocess.Popen[bytes]
+    # While this URL is set, a cluster's directory lies under it.
+    hdfs: ClassVar[str | None] = None
 
     def __init__(
         self, *flags: str, data_dir: Path | None = None, launcher: Sequence[str] = (), command: str = "serve"
@@ -59,6 +65,7 @@ class ShingleProcess:
             self._cleanup = cleanup
             scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="shingle-")))
             self.data_dir = self._given_data_dir or scratch / "data"
+            self._cache_dir = scratch / "cache"
             self._log_path = scratch / "stderr.log"
             with self._log_path.open("wb") as log:
                 self.process = cleanup.enter_context(
@@ -81,6 +88,11 @@ class ShingleProcess:
     def pid(self) -> int:
         return self.process.pid
 
+    @classmethod
+    def place_of(cls, data_dir: Path) -> str:
+        """The `--data-dir` of a cluster."""
+        return f"{cls.hdfs}/{_digest(data_dir)}" if cls.hdfs else str(data_dir)
+
     def log(self) -> str:
         """All that the server has written to stderr."""
         return self._log_path.read_text(errors="replace")
@@ -102,6 +114,8 @@ class ShingleProcess:
     def _arguments(self) -> list[str]:
         diskless = "--in-memory" in self._flags or self._command == "thrift"
         storage = [] if diskless else ["--data-dir", str(self.data_dir)]
+        if storage and self.hdfs and "--zookeeper" in self._flags:
+            storage = ["--data-dir", self.place_of(self.data_dir), "--cache-dir", str(self._cache_dir)]
         port = ["--port", "0"] if self._command in ("serve", "thrift") else []
         return [self._command, *port, "--infoport", "-1", *storage, *self._flags]
 
@@ -130,7 +144,7 @@ class ShingleServer(ShingleProcess):
         self._peers: list[ShingleProcess] = []
         if self.zookeeper is None or "--in-memory" in self._flags:
             return super()._arguments()
-        address = f"{self.zookeeper}/{hashlib.sha256(bytes(self.data_dir.resolve())).hexdigest()}"
+        address = f"{self.zookeeper}/{_digest(self.data_dir)}"
         if address not in self._trees and (self.data_dir / "servers").is_dir():  # The directory is a copy.
             rebuild = ["check", "--rebuild", "--zookeeper", address, "--data-dir", str(self.data_dir)]
             subprocess.run([str(shingle_binary()), *rebuild], capture_output=True, check=False)  # It may find damage.

@@ -12,6 +12,8 @@ from support.errors import io_error
 
 from upkeep.harness import KB, fill, flip_bytes, largest, noise, running, shingle
 
+pytestmark = pytest.mark.local_files
+
 BIG, SMALL = noise(500, KB), noise(10)
 
 

@@ -42,6 +42,7 @@ def test_a_major_compaction_of_a_region_can_run_behind(site: Site, table: Any, n
     wait_until(lambda: shows_an_older_put(table), "the marker was dropped")
 
 
+@pytest.mark.local_files
 def test_a_compaction_merges_files_and_keeps_cells(site: Site, table: Any, name: str) -> None:
     for _ in range(3):
         rows = {b"a": {b"f:q": b"1"}, b"z": {b"f:q": b"2"}}
@@ -56,6 +57,7 @@ def test_a_compaction_merges_files_and_keeps_cells(site: Site, table: Any, name:
     assert table.cells(b"a", b"f:q") == [b"1"] * 3
 
 
+@pytest.mark.local_files
 def test_deleted_rows_free_their_disk(site: Site, table: Any, name: str) -> None:
     rows = fill(table, noise(200, 10 * KB))
     site.admin.flushRegions(table.name)
@@ -67,6 +69,7 @@ def test_deleted_rows_free_their_disk(site: Site, table: Any, name: str) -> None
     wait_until(lambda: site.sstable_bytes(name) < MB / 10, "the files were removed")
 
 
+@pytest.mark.local_files
 def test_a_dropped_table_frees_its_disk(site: Site, table: Any, name: str) -> None:
     fill(table, noise(200, 10 * KB))
     (shard,) = site.shards(name)
@@ -75,6 +78,7 @@ def test_a_dropped_table_frees_its_disk(site: Site, table: Any, name: str) -> No
     wait_until(lambda: not site.shard_dir(shard).exists(), "the files were removed")
 
 
+@pytest.mark.local_files
 def test_a_dropped_family_frees_its_disk(site: Site, name: str) -> None:
     table = site.create(name, "fg")
     kept = fill(table, noise(10))
@@ -88,6 +92,7 @@ def test_a_dropped_family_frees_its_disk(site: Site, name: str) -> None:
 
 
 @pytest.mark.parametrize(("codec", "shrinks"), [("NONE", False), ("SNAPPY", True), ("GZ", True)])
+@pytest.mark.local_files
 def test_compression(site: Site, name: str, codec: str, shrinks: bool) -> None:
     table = site.create(name, compression=codec)
     rows = fill(table, {key: {b"f:q": key * 1000} for key in noise(200)})

@@ -1,6 +1,6 @@
 """Runs happybase's own tests, unedited, against bin/shingle: once buffered and once framed.
 
-Usage: python -m upstream.run [--cluster] [PYTEST_ARGUMENT...], in compat-tests/.
+Usage: python -m upstream.run [--cluster | --hdfs] [PYTEST_ARGUMENT...], in compat-tests/.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from support.clients import Endpoint
-from support.server import REPOSITORY, ShingleServer
+from support.hdfs import Hdfs
+from support.server import REPOSITORY, ShingleProcess, ShingleServer
 from support.zookeeper import ZooKeeper
 
 CACHE = REPOSITORY / ".tools"
@@ -54,9 +55,11 @@ def run_tests(tests: Path, server: Endpoint, transport: str, pytest_arguments: l
 
 def main() -> int:
     tests = fetch_tests()
-    arguments = [argument for argument in sys.argv[1:] if argument != "--cluster"]
+    arguments = [argument for argument in sys.argv[1:] if argument not in ("--cluster", "--hdfs")]
     with ExitStack() as cleanup:
-        if "--cluster" in sys.argv:
+        if "--hdfs" in sys.argv:
+            ShingleProcess.hdfs = cleanup.enter_context(Hdfs()).url
+        if "--cluster" in sys.argv or "--hdfs" in sys.argv:
             ShingleServer.zookeeper = cleanup.enter_context(ZooKeeper()).address
         passed = []
         for transport in ("buffered", "framed"):

@@ -19,7 +19,10 @@ const nodeCount = 3
 type cluster struct {
 	binary, dataDir string
 	zookeeper       *rig.Ensemble
+	hdfs            *rig.HDFS // Nil if the data is in a shared directory.
 	nodes           []*node
+	// direct has nodes call each other with no link between them, which would cost time.
+	direct bool
 }
 
 // node keeps its ports across restarts.
@@ -37,10 +40,17 @@ type node struct {
 
 func (n *node) String() string { return rig.Addr(n.port) }
 
-func startCluster(ctx context.Context, dir, binary string, flags ...string) (c *cluster, err error) {
-	c = &cluster{binary: binary, dataDir: filepath.Join(dir, "data")}
+func newCluster(dir, binary string, hdfs *rig.HDFS) *cluster {
+	c := &cluster{binary: binary, dataDir: filepath.Join(dir, "data"), hdfs: hdfs}
+	if hdfs != nil {
+		c.dataDir = hdfs.URL + "/shingle"
+	}
+	return c
+}
+
+func (c *cluster) start(ctx context.Context, dir string, flags ...string) (err error) {
 	if c.zookeeper, err = rig.StartEnsemble(dir, nodeCount); err != nil {
-		return nil, err
+		return err
 	}
 	for i := 0; err == nil && i < nodeCount; i++ {
 		err = c.addNode(filepath.Join(dir, fmt.Sprint("node", i, ".log")), flags)
@@ -50,9 +60,8 @@ func startCluster(ctx context.Context, dir, binary string, flags ...string) (c *
 	}
 	if err != nil {
 		c.close()
-		return nil, err
 	}
-	return c, nil
+	return err
 }
 
 func (c *cluster) addNode(logPath string, flags []string) error {
@@ -67,8 +76,14 @@ func (c *cluster) addNode(logPath string, flags []string) error {
 	}
 	n.flags = append([]string{
 		"serve", "--zookeeper", strings.Join(hosts, ","), "--data-dir", c.dataDir, "--bind", "127.0.0.1", "--infoport=-1",
-		"--port", strconv.Itoa(port), "--node-port", strconv.Itoa(nodePort), "--advertise", inbound.Addr(),
+		"--port", strconv.Itoa(port), "--node-port", strconv.Itoa(nodePort),
 	}, flags...)
+	if !c.direct {
+		n.flags = append(n.flags, "--advertise", inbound.Addr())
+	}
+	if c.hdfs != nil {
+		n.flags = append(n.flags, "--cache-dir", logPath+".cache")
+	}
 	c.nodes = append(c.nodes, n)
 	return errors.Join(err, errPort, errNodePort)
 }

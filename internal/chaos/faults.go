@@ -56,7 +56,7 @@ var (
 )
 
 // deck deals every fault once before any comes again, as often as its weight says.
-func deck(random *rand.Rand, count int) (dealt []fault) {
+func deck(random *rand.Rand, faults []fault, count int) (dealt []fault) {
 	for len(dealt) < count {
 		var once, again []fault
 		for _, f := range faults {

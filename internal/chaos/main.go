@@ -3,6 +3,8 @@
 //	go run ./internal/chaos [-faults 200] [-seed N]
 //	go run ./internal/chaos -without-fencing     succeeds only if the check finds a violation
 //	go run ./internal/chaos -measure             times failovers and moves at the default settings
+//	go run ./internal/chaos -hdfs                keeps the data on a real HDFS, and strikes that too
+//	go run ./internal/chaos -hdfs -measure       measures throughput and failovers on it, beside a real HBase
 //
 // A seed fixes the faults and their order, but not their timing. After a failure the logs and data are kept.
 package main
@@ -16,7 +18,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
+
+	"shingle/internal/rig"
 )
 
 func main() {
@@ -24,7 +29,12 @@ func main() {
 	seed := flag.Uint64("seed", rand.Uint64N(1e9), "what to draw the faults from")
 	unfenced := flag.Bool("without-fencing", false, "take fencing out of the server, and expect a violation")
 	measuring := flag.Bool("measure", false, "time failovers and moves instead")
+	onHDFS := flag.Bool("hdfs", false, "keep the data on HDFS")
+	brief := flag.Bool("brief", false, "with -hdfs -measure, only show that it runs: the figures mean nothing")
 	flag.Parse()
+	if *brief && (!*onHDFS || !*measuring) {
+		log.Fatal("-brief needs -hdfs and -measure")
+	}
 	log.SetFlags(log.Ltime)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -33,11 +43,20 @@ func main() {
 		switch {
 		case err != nil:
 			return err
+		case *measuring && *onHDFS:
+			return measureOnHDFS(ctx, dir, binary, *brief)
 		case *measuring:
 			return measure(ctx, dir, binary)
 		}
+		var hdfs *rig.HDFS
+		if *onHDFS {
+			if hdfs, err = rig.StartHDFS(filepath.Join(dir, "hdfs")); err != nil {
+				return err
+			}
+			defer hdfs.Close()
+		}
 		log.Print("seed ", *seed)
-		err = run(ctx, dir, binary, *faults, *seed, *unfenced)
+		err = run(ctx, dir, newCluster(dir, binary, hdfs), *faults, *seed, *unfenced)
 		if !*unfenced {
 			return err
 		}

@@ -24,7 +24,8 @@ const (
 
 // measure times the longest that any call waits, while clients of the surviving gateways write to every region.
 func measure(ctx context.Context, dir, binary string) error {
-	c, err := startCluster(ctx, dir, binary)
+	c := newCluster(dir, binary, nil)
+	err := c.start(ctx, dir)
 	if err != nil {
 		return err
 	}
@@ -67,19 +68,23 @@ func (c *cluster) warmUp(ctx context.Context) error {
 		if _, err := c.admin.BalanceShards(ctx); err != nil {
 			return err
 		}
-		for range warmUpBatches {
-			var batch []*hbase1.BatchMutation
-			for i := range warmUpRows {
-				value := make([]byte, warmUpRowSize)
-				rand.Read(value)
-				batch = append(batch, &hbase1.BatchMutation{Row: fmt.Appendf(nil, "%c-%s", letters[i%len(letters)], rand.Text()), Mutations: []*hbase1.Mutation{set(value)}})
-			}
-			if err := c.MutateRows(ctx, table, batch, nil); err != nil {
-				return err
-			}
-		}
-		return nil
+		return c.fillLogs(ctx)
 	})
+}
+
+func (c *client) fillLogs(ctx context.Context) error {
+	for range warmUpBatches {
+		var batch []*hbase1.BatchMutation
+		for i := range warmUpRows {
+			value := make([]byte, warmUpRowSize)
+			rand.Read(value)
+			batch = append(batch, &hbase1.BatchMutation{Row: fmt.Appendf(nil, "%c-%s", letters[i%len(letters)], rand.Text()), Mutations: []*hbase1.Mutation{set(value)}})
+		}
+		if err := c.MutateRows(ctx, table, batch, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *cluster) timeFailover(ctx context.Context, ofMaster bool, strike func(*node)) (time.Duration, error) {

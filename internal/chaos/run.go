@@ -21,8 +21,8 @@ const (
 	calm = 700 * time.Millisecond
 )
 
-func run(ctx context.Context, dir, binary string, count int, seed uint64, unfenced bool) error {
-	c, err := startCluster(ctx, dir, binary, "--session-timeout", sessionTimeout.String(), "--region-size", "1MB", "--shard-size", "4MB", "--memory-limit", "512MB")
+func run(ctx context.Context, dir string, c *cluster, count int, seed uint64, unfenced bool) error {
+	err := c.start(ctx, dir, "--session-timeout", sessionTimeout.String(), "--region-size", "1MB", "--shard-size", "4MB", "--memory-limit", "512MB")
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,10 @@ func run(ctx context.Context, dir, binary string, count int, seed uint64, unfenc
 		load.start(gateway, 2*time.Second, entries.audit(ctx))
 	}
 	random := rand.New(rand.NewPCG(seed, 0))
-	dealt := deck(random, count)
+	dealt := deck(random, faults, count)
+	if c.hdfs != nil {
+		dealt = deck(random, slices.Concat(faults, hdfsFaults), count)
+	}
 	if unfenced {
 		dealt = slices.Repeat([]fault{isolateFault, freezeFault}, count)[:count]
 	}

@@ -49,7 +49,7 @@ func lookForCluster(session *zkmeta.Session, config *Config) (*regionserver.Shar
 		}
 		return nil, err
 	}
-	dir, err := regionserver.PeekDirWith(config.DataDir, config.Cache)
+	dir, err := regionserver.PeekDirWith(config.DataDir, config.Cache, config.Log)
 	if err != nil {
 		return nil, err
 	}

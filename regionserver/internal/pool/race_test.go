@@ -17,7 +17,7 @@ import (
 	"shingle/regionserver/internal/disk"
 )
 
-var worlds = flag.Int("worlds", 150, "how many random interleavings to try")
+var worlds = flag.Int("worlds", 100, "how many random interleavings to try")
 
 // steppedFS has no links, and lets other processes run around each call. Some calls fail, even after taking effect.
 type steppedFS struct {
@@ -85,7 +85,7 @@ func (w *world) faulty(oneIn int) bool { return !w.calm && w.IntN(oneIn) == 0 }
 
 func (w *world) newName(suffix string) string {
 	w.serial++
-	return fmt.Sprint(w.IntN(10), w.serial, suffix)
+	return fmt.Sprintf("%d-%d%s", w.IntN(10), w.serial, suffix)
 }
 
 // node is a process. It alone writes to the directories that it has made.

@@ -1,0 +1,1 @@
+"""What a cluster does only on HDFS."""

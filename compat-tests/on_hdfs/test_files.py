@@ -1,0 +1,124 @@
+"""What lies in HDFS, and what is refused."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from cluster.harness import ROWS, new_root, refusal
+from faults.harness import wait_until
+from support.zookeeper import free_port
+from upkeep.harness import KB, MB, fill, noise, shingle
+
+from on_hdfs.harness import WITH_METRICS, metric, sstables, url_of
+
+
+def table_data(hdfs, cluster):
+    """Leaves out the sstables that hold only a shard's own records."""
+    return {name: size for name, size in sstables(hdfs, cluster).items() if size > 20 * KB}
+
+
+def test_snapshots_cuts_and_failovers_copy_no_table_data(cluster, hdfs):
+    master, second = cluster.start(), cluster.start()
+    rows = ROWS | fill(master.create("t", splits=[]), noise(1000, KB))
+    master.admin.takeSnapshot("t", "s")
+    master.admin.cloneSnapshot("s", "clone")
+    master.admin.splitAtKey(b"clone", b"z")
+    upper = master.admin.listRegions("clone")[1]
+    master.admin.moveRegion(upper.name, "")
+    master.connection.disable_table("t")
+    master.admin.restoreSnapshot("s")
+    master.connection.enable_table("t")
+    master.kill()
+    assert (second.read("t"), second.read("clone")) == (rows, rows)
+    assert 1000 * KB < sum(table_data(hdfs, cluster).values()) < 1200 * KB
+
+
+@pytest.mark.slow
+def test_the_collector_waits_for_the_last_snapshot(cluster, hdfs):
+    node = cluster.start("serve", *WITH_METRICS)
+    rows = ROWS | fill(node.create("kept", splits=[]), noise(1000, KB))
+    node.admin.takeSnapshot("kept", "s")
+    fill(node.create("dropped", splits=[]), noise(3000, KB))
+    for name in ("kept", "dropped"):
+        node.connection.delete_table(name, disable=True)
+    wait_until(lambda: sum(table_data(hdfs, cluster).values()) < 2 * MB, "the dropped table's files are gone")
+    node.admin.cloneSnapshot("s", "again")
+    node.admin.deleteSnapshot("s")
+    assert node.read("again") == rows
+    with node.connection.table("again").batch() as batch:
+        for key in rows:
+            batch.delete(key)
+    node.connection.compact_table("again", major=True)
+    wait_until(lambda: not table_data(hdfs, cluster), "the files that were compacted away are gone")
+    assert metric(node, "hdfs_collected_files_total") >= 2
+
+
+def test_nodes_found_it_together_and_a_lost_tree_is_rebuilt(cluster):
+    with ThreadPoolExecutor() as pool:
+        nodes = list(pool.map(cluster.start, ["serve"] * 3))
+    assert sum("founded a cluster" in node.log() for node in nodes) == 1
+    nodes[0].create("t", splits=[])
+    done = shingle("check", "--data-dir", url_of(cluster))
+    assert (done.returncode, "is in use" in done.stderr) == (2, True), done
+    for node in nodes:
+        node.kill()
+    cluster.root = new_root()
+    assert "--rebuild" in refusal(*cluster.flags, "--data-dir", url_of(cluster))
+    done = shingle("check", "--rebuild", *cluster.flags, "--data-dir", url_of(cluster))
+    assert (done.returncode, f"cells: {2 * len(ROWS)}" in done.stdout) == (0, True), done
+    assert cluster.start().read("t") == ROWS
+
+
+@pytest.mark.slow
+def test_a_founder_that_died_does_not_keep_the_lock(cluster, hdfs):
+    hdfs.shell("-mkdir", "-p", url_of(cluster))
+    hdfs.shell("-touchz", f"{url_of(cluster)}/LOCK.dead")
+    cluster.start().create("t")
+    assert "LOCK" not in hdfs.shell("-ls", url_of(cluster))
+
+
+@pytest.mark.slow
+def test_check_names_a_lost_sstable(cluster, hdfs):
+    fill(cluster.start().create("t", splits=[]), noise(1000, KB))
+    cluster.stop()
+    (lost,) = table_data(hdfs, cluster)
+    hdfs.shell("-rm", lost)
+    done = shingle("check", "--data-dir", url_of(cluster))
+    assert (done.returncode, lost.rpartition("/")[2] in done.stdout) == (1, True), done
+
+
+@pytest.mark.slow
+def test_foreign_and_copied_directories_are_refused(cluster, hdfs, tmp_path):
+    for name, content, phrase in [("hbase.version", "8", "belongs to HBase"), ("FORMAT", "shingle 1", "from a disk")]:
+        folder = tmp_path / f"with-{name}"
+        folder.mkdir()
+        (folder / name).write_text(content)
+        hdfs.shell("-mkdir", "-p", hdfs.url)
+        hdfs.shell("-put", folder, hdfs.url)
+        assert phrase in refusal(*cluster.flags, "--data-dir", f"{hdfs.url}/{folder.name}")
+        assert len(hdfs.shell("-ls", "-C", f"{hdfs.url}/{folder.name}").splitlines()) == 1
+    (folder / "FORMAT").write_text("shingle hdfs 1")
+    assert "written on HDFS" in refusal(*cluster.flags, "--data-dir", folder)
+
+
+@pytest.mark.slow
+def test_a_node_says_why_it_cannot_start(cluster, monkeypatch):
+    nobody = f"127.0.0.1:{free_port()}"
+    said = refusal(*cluster.flags, "--data-dir", f"hdfs://{nobody}/shingle")
+    assert nobody in said
+    assert "namenode" in said
+    cluster.start()
+    monkeypatch.setenv("HADOOP_USER_NAME", "stranger")
+    assert "permission denied" in refusal(*cluster.flags, "--data-dir", url_of(cluster)).lower()
+
+
+def test_mistakes_on_the_command_line(cluster, tmp_path):
+    url, site = url_of(cluster), tmp_path / "hbase-site.xml"
+    root = f"<property><name>hbase.rootdir</name><value>{url}/hbase</value></property>"
+    site.write_text(f"<configuration>{root}</configuration>")
+    assert "needs --zookeeper" in refusal("--data-dir", url)
+    assert "on HDFS" in refusal(*cluster.flags, "--data-dir", tmp_path, "--cache-size", "1GB")
+    assert f"such as {url}/shingle" in refusal(*cluster.flags, "--hbase-site", site)
+    assert "HBase's own" in refusal(*cluster.flags, "--hbase-site", site, "--data-dir", f"{url}/hbase/")
+    assert "hdfs dfs -put" in shingle("backup", url).stderr
+    done = shingle("check", "--data-dir", url)
+    assert (done.returncode, "holds no cluster" in done.stderr) == (2, True), done
