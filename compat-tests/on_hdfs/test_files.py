@@ -21,7 +21,7 @@ def test_snapshots_cuts_and_failovers_copy_no_table_data(cluster, hdfs):
     rows = ROWS | fill(master.create("t", splits=[]), noise(1000, KB))
     master.admin.takeSnapshot("t", "s")
     master.admin.cloneSnapshot("s", "clone")
-    master.admin.splitAtKey(b"clone", b"z")
+    master.admin.splitAtKey(b"clone", b"zz")  # Beyond the rows, or a compaction would trim the file.
     upper = master.admin.listRegions("clone")[1]
     master.admin.moveRegion(upper.name, "")
     master.connection.disable_table("t")
@@ -95,7 +95,7 @@ def test_foreign_and_copied_directories_are_refused(cluster, hdfs, tmp_path):
         hdfs.shell("-mkdir", "-p", hdfs.url)
         hdfs.shell("-put", folder, hdfs.url)
         assert phrase in refusal(*cluster.flags, "--data-dir", f"{hdfs.url}/{folder.name}")
-        assert len(hdfs.shell("-ls", "-C", f"{hdfs.url}/{folder.name}").splitlines()) == 1
+        assert "Found 1 items" in hdfs.shell("-ls", f"{hdfs.url}/{folder.name}")
     (folder / "FORMAT").write_text("shingle hdfs 1")
     assert "written on HDFS" in refusal(*cluster.flags, "--data-dir", folder)
 
