@@ -1,0 +1,114 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	library "github.com/colinmarc/hdfs/v2"
+)
+
+const (
+	// minReplicas holds unless dfs.replication asks for fewer.
+	minReplicas = 2
+	// completeWithin is how long the namenode may take to hear of a finished block.
+	completeWithin = 5 * time.Second
+)
+
+// block is a new file that stays within one block: the library neither syncs a block that fills up, nor reads the
+// second block of an unclosed file.
+type block struct {
+	fs       *FS
+	name     string
+	session  *session
+	writer   *library.FileWriter
+	pipeline []datanode
+	shunned  *shunned
+}
+
+// shunned is a datanode that the next attempt at a file does without. One that answers but cannot write, as with a
+// failed disk, is found by trial.
+type shunned struct{ descriptions []message }
+
+// createBlock replaces a file by one with room for size bytes. It makes one attempt.
+func (f *FS) createBlock(name string, size int64, shun *shunned) (*block, error) {
+	b := &block{fs: f, name: name, shunned: shun}
+	wanted := &order{overwrite: true, exclude: slices.Concat(f.datanodes.exclusions(), shun.descriptions)}
+	shun.descriptions = nil
+	err := f.namenode.call(func(s *session) (err error) {
+		b.session = s
+		b.writer, err = f.create(s, name, size, wanted)
+		return err
+	})
+	if b.writer != nil && errors.Is(err, fs.ErrNotExist) {
+		return b, errRemoved
+	} else if err != nil || size == 0 {
+		return b, err
+	}
+	for _, description := range wanted.pipeline {
+		b.pipeline = append(b.pipeline, parseDatanode(description, f.client.UseDatanodeHostname))
+	}
+	if needed := min(minReplicas, f.replication); len(b.pipeline) < needed {
+		err = passing(ErrTooFewDatanodes, fmt.Sprintf("%d can, and %d must", len(b.pipeline), needed))
+	} else if i := slices.IndexFunc(b.pipeline, f.datanodes.isSuspect); i >= 0 {
+		err = passing(errPipeline, "the datanode "+b.pipeline[i].address+" does not answer")
+	}
+	if err != nil {
+		b.abandon()
+	}
+	return b, err
+}
+
+// create makes a file and, unless it is to be empty, has the namenode choose its datanodes.
+func (f *FS) create(s *session, name string, size int64, wanted *order) (*library.FileWriter, error) {
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	s.order = wanted
+	const grain = 1 << 20 // The least that a namenode allows by default.
+	writer, err := s.CreateFile(name, f.replication, size/grain*grain+grain, 0o666&^f.umask)
+	if err == nil && size > 0 {
+		_, err = writer.Write(nil)
+	}
+	return writer, err
+}
+
+func (b *block) isShort() bool { return len(b.pipeline) < b.fs.replication }
+
+func (b *block) Write(p []byte) (int, error) {
+	n, err := b.writer.Write(p)
+	return n, b.check(err)
+}
+
+func (b *block) sync() error { return b.check(b.writer.Sync()) }
+
+func (b *block) check(err error) error {
+	if err == nil {
+		return nil
+	}
+	b.fs.broken.Add(1)
+	if !b.fs.datanodes.blame(b.pipeline) && len(b.pipeline) >= minReplicas {
+		b.shunned.descriptions = []message{b.pipeline[rand.N(len(b.pipeline))].description}
+	}
+	return passing(errPipeline, err)
+}
+
+// abandon drops the block, which must hold nothing that was acknowledged. A reader would wait for its recovery.
+func (b *block) abandon() { _ = b.writer.Abandon() }
+
+func (b *block) close() error {
+	err := b.writer.Close()
+	for pause, began := time.Millisecond, time.Now(); library.IsErrReplicating(err) && time.Since(began) < completeWithin; pause = min(2*pause, maxPause) {
+		time.Sleep(pause)
+		err = b.writer.Close()
+	}
+	if library.IsErrReplicating(err) || library.IsErrWritePipelineFailed(err) {
+		return b.check(err)
+	}
+	if err = b.fs.namenode.explain(b.session, err); errors.Is(err, fs.ErrNotExist) {
+		return errRemoved
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package hdfs
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// maxSlots is how many processes can share a cache directory.
+	maxSlots    = 256
+	draftPrefix = "draft-"
+)
+
+var (
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	// A copy is named by its key, version and checksum.
+	copyName = regexp.MustCompile(`^([0-9a-f]{32})-([0-9a-f]{32})-([0-9a-f]{8})$`)
+)
+
+func digest(parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// version tells a file from all others that have had its path, also on an HDFS that was formatted again.
+func version(info fs.FileInfo) string {
+	return digest(fileID(info), info.ModTime().UnixMilli(), info.Size())
+}
+
+func (c *cache) key(name string) string { return digest(c.namenodes, name) }
+
+func (c *cache) path(e *entry) string {
+	return filepath.Join(c.dir, fmt.Sprintf("%s-%s-%08x", e.key, e.version, e.checksum))
+}
+
+// openCache takes the first slot in dir that no process holds, with the copies that its last holder left.
+func openCache(dir string, limit int64, namenodes []string) (*cache, error) {
+	if limit < 0 {
+		return nil, fmt.Errorf("its size cannot be %d", limit)
+	}
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return nil, fmt.Errorf("name a directory for it: %w", err)
+		}
+		dir = filepath.Join(base, "shingle", "hdfs")
+	}
+	c := &cache{limit: limit, namenodes: namenodes, entries: map[string]*entry{}, fetching: map[string]bool{}}
+	for slot := 0; c.lock == nil; slot++ {
+		c.dir = filepath.Join(dir, fmt.Sprint("slot-", slot))
+		err := os.MkdirAll(c.dir, 0o700)
+		if err != nil {
+			return nil, localFault(err)
+		}
+		var unopened *fs.PathError
+		if c.lock, err = vfs.Default.Lock(filepath.Join(c.dir, "LOCK")); errors.As(err, &unopened) || err != nil && slot == maxSlots-1 {
+			return nil, localFault(err)
+		}
+	}
+	if err := c.load(); err != nil {
+		return nil, errors.Join(localFault(err), c.close())
+	}
+	return c, nil
+}
+
+func (c *cache) load() error {
+	listed, err := os.ReadDir(c.dir)
+	if err != nil {
+		return err
+	}
+	var files []fs.FileInfo
+	for _, file := range listed {
+		if strings.HasPrefix(file.Name(), draftPrefix) {
+			_ = os.Remove(filepath.Join(c.dir, file.Name()))
+		} else if info, err := file.Info(); err == nil && copyName.MatchString(file.Name()) {
+			files = append(files, info)
+		}
+	}
+	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, file := range files {
+		parts := copyName.FindStringSubmatch(file.Name())
+		checksum, _ := strconv.ParseUint(parts[3], 16, 32)
+		c.add(&entry{key: parts[1], version: parts[2], checksum: uint32(checksum), size: file.Size()})
+	}
+	return nil
+}
+
+// intact checks a copy that an earlier process left. Copies are never synced, so a power cut may have torn it.
+func intact(file *os.File, e *entry) bool {
+	sum := crc32.New(castagnoli)
+	_, err := io.CopyBuffer(sum, io.NewSectionReader(file, 0, e.size), make([]byte, copyBuffer))
+	return err == nil && sum.Sum32() == e.checksum
+}
+
+func (c *cache) createDraft() (*os.File, error) { return os.CreateTemp(c.dir, draftPrefix) }
+
+func discard(draft *os.File) {
+	_ = draft.Close()
+	_ = os.Remove(draft.Name()) // The next start does, too.
+}
+
+func (c *cache) close() error { return c.lock.Close() }

@@ -1,0 +1,171 @@
+package hdfs
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+const (
+	// How long a datanode may be silent before its first answer, and after it.
+	greetingTimeout = 3 * time.Second
+	datanodeTimeout = 5 * time.Second
+	// maxAckWait bounds the wait that spares the library its polling. It polls from then on.
+	maxAckWait = 100 * time.Millisecond
+
+	packetHeaderStart = 6
+	packetNumber      = 2 // PacketHeaderProto
+	packetIsLast      = 3
+	packetLength      = 4
+	packetSyncs       = 5
+	ackNumber         = 1 // PipelineAckProto
+	maxAck            = 1 << 20
+	chunkSize         = 512
+)
+
+var (
+	writeGreeting = []byte{0, 28, 80} // The protocol's version, and the operation.
+	rpcGreeting   = []byte("hrpc")
+	// noLength ends the reply of a datanode that has restarted since it wrote an unclosed block: a length of -1.
+	noLength = protowire.AppendBytes(nil, message(nil).withNumber(1, 1<<64-1))
+)
+
+// datanodeConn times out by itself, as the library sets no deadline on a read's handshake.
+// What else it does depends on what the library says first; under SASL it does no more.
+type datanodeConn struct {
+	net.Conn
+	input    *bufio.Reader
+	onSilent func(error)
+	greeted  bool
+	answered atomic.Bool
+
+	isRPC  bool
+	recent []byte
+
+	isPipeline bool
+	held       []byte
+	reply      bytes.Reader
+	acked      atomic.Int64
+	acks       chan struct{}
+}
+
+func newDatanodeConn(conn net.Conn, onSilent func(error)) *datanodeConn {
+	return &datanodeConn{Conn: conn, input: bufio.NewReader(conn), onSilent: onSilent, acks: make(chan struct{}, 1)}
+}
+
+func (c *datanodeConn) deadline() time.Time {
+	if c.answered.Load() {
+		return time.Now().Add(datanodeTimeout)
+	}
+	return time.Now().Add(greetingTimeout)
+}
+
+func (c *datanodeConn) Write(p []byte) (int, error) {
+	if !c.greeted {
+		c.greeted, c.isPipeline, c.isRPC = true, bytes.HasPrefix(p, writeGreeting), bytes.HasPrefix(p, rpcGreeting)
+	} else if c.isPipeline {
+		return len(p), c.sendPacket(p)
+	}
+	return len(p), c.send(p)
+}
+
+func (c *datanodeConn) send(p []byte) error {
+	_ = c.Conn.SetWriteDeadline(c.deadline()) // The write reports a closed connection.
+	_, err := c.Conn.Write(p)
+	return c.check(err)
+}
+
+// sendPacket returns from a packet that syncs only with its acknowledgement. The library looks for that at once, and
+// then every 2 ms. It is still the library that judges the acknowledgement, so this changes nothing but the timing.
+func (c *datanodeConn) sendPacket(packet []byte) error {
+	header := message(packet[packetHeaderStart:][:binary.BigEndian.Uint16(packet[4:])])
+	number, _ := protowire.ConsumeFixed64(header.get(packetNumber))
+	length, _ := protowire.ConsumeFixed32(header.get(packetLength))
+	syncs := header.number(packetSyncs) != 0
+	if c.held != nil {
+		packet, c.held = append(c.held, packet...), nil
+	} else if !syncs && header.number(packetIsLast) == 0 && length > 0 && length < chunkSize {
+		c.held = bytes.Clone(packet) // It only fills up a checksum's chunk, and can go with the next.
+		return nil
+	}
+	if err := c.send(packet); err != nil || !syncs {
+		return err
+	}
+	for limit := time.After(maxAckWait); c.acked.Load() < int64(number); {
+		select {
+		case <-c.acks:
+		case <-limit:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (c *datanodeConn) Read(p []byte) (n int, err error) {
+	_ = c.Conn.SetReadDeadline(c.deadline()) // The read reports a closed connection.
+	if c.isPipeline {
+		n, err = c.readAck(p)
+	} else {
+		n, err = c.input.Read(p)
+	}
+	c.answered.Store(true)
+	if c.isRPC {
+		// The library would take that length for an empty file. An error makes it ask the next datanode.
+		if c.recent = append(c.recent, p[:n]...); bytes.HasSuffix(c.recent, noLength) {
+			return 0, errors.New("the datanode's replica awaits recovery")
+		}
+	}
+	return n, c.check(err)
+}
+
+func (c *datanodeConn) readAck(p []byte) (int, error) {
+	if c.reply.Len() == 0 {
+		length, err := binary.ReadUvarint(c.input)
+		if err != nil {
+			return 0, err
+		}
+		if length > maxAck {
+			return 0, errors.New("what answers is not a datanode")
+		}
+		ack := make(message, length)
+		if _, err := io.ReadFull(c.input, ack); err != nil {
+			return 0, err
+		}
+		c.reply.Reset(protowire.AppendBytes(nil, ack))
+		if c.answered.Load() { // The first answer is to the greeting.
+			defer c.announce(protowire.DecodeZigZag(ack.number(ackNumber)))
+		}
+	}
+	return c.reply.Read(p)
+}
+
+func (c *datanodeConn) announce(acked int64) {
+	c.acked.Store(acked)
+	select {
+	case c.acks <- struct{}{}:
+	default:
+	}
+}
+
+// check closes a connection that has failed, which the library does not always do.
+func (c *datanodeConn) check(err error) error {
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) && !c.isPipeline { // There, any of its members may be at fault.
+		c.onSilent(err)
+	}
+	_ = c.Conn.Close()
+	return err
+}
+
+// SetDeadline is how the library would lift the deadline of a call that is under way.
+func (*datanodeConn) SetDeadline(time.Time) error { return nil }

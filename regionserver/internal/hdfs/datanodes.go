@@ -1,0 +1,161 @@
+package hdfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	probeTimeout = time.Second
+	// By then the namenode has given a silent datanode up, and offers it no more.
+	suspicionLasts = 15 * time.Minute
+
+	datanodeID   = 1 // DatanodeInfoProto
+	datanodeIP   = 1 // DatanodeIDProto
+	datanodeHost = 2
+	datanodePort = 4
+)
+
+// datanode is a member of a pipeline.
+type datanode struct {
+	address     string
+	description message
+}
+
+func parseDatanode(description message, byHostname bool) datanode {
+	id := description.get(datanodeID)
+	host := id.get(datanodeIP)
+	if byHostname {
+		host = id.get(datanodeHost)
+	}
+	return datanode{fmt.Sprintf("%s:%d", host, id.number(datanodePort)), description} // As the library dials it.
+}
+
+type suspect struct {
+	since       time.Time
+	description message // Nil until the namenode offers it for a write.
+}
+
+// datanodes remembers which do not answer. The namenode goes on offering a dead one for ten minutes.
+type datanodes struct {
+	log      *slog.Logger
+	revivals atomic.Int64
+
+	mu       sync.Mutex
+	suspects map[string]*suspect
+}
+
+func newDatanodes(log *slog.Logger) *datanodes {
+	return &datanodes{log: log, suspects: map[string]*suspect{}}
+}
+
+func (d *datanodes) count() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.suspects)
+}
+
+func (d *datanodes) suspect(node datanode, cause error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.suspects[node.address] == nil {
+		d.log.Warn("an HDFS datanode does not answer, and is avoided until it does", "datanode", node.address, "error", cause)
+		d.suspects[node.address] = &suspect{time.Now(), node.description}
+	}
+}
+
+// isSuspect also learns how to exclude the datanode.
+func (d *datanodes) isSuspect(node datanode) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	known := d.suspects[node.address]
+	if known != nil && node.description != nil {
+		known.description = node.description
+	}
+	return known != nil
+}
+
+func (d *datanodes) exclusions() (descriptions []message) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, known := range d.suspects {
+		if known.description != nil {
+			descriptions = append(descriptions, known.description)
+		}
+	}
+	return descriptions
+}
+
+// blame looks for the members of a broken pipeline that are dead or frozen, and reports whether there are any.
+func (d *datanodes) blame(pipeline []datanode) bool {
+	var probes sync.WaitGroup
+	for _, node := range pipeline {
+		probes.Go(func() {
+			if d.isSuspect(node) {
+				return
+			}
+			if err := probe(node.address); err != nil {
+				d.suspect(node, err)
+			}
+		})
+	}
+	probes.Wait()
+	return slices.ContainsFunc(pipeline, d.isSuspect)
+}
+
+func (d *datanodes) recheck() {
+	d.mu.Lock()
+	maps.DeleteFunc(d.suspects, func(_ string, known *suspect) bool { return time.Since(known.since) > suspicionLasts })
+	addresses := slices.Collect(maps.Keys(d.suspects))
+	d.mu.Unlock()
+	var probes sync.WaitGroup
+	for _, address := range addresses {
+		probes.Go(func() {
+			if probe(address) != nil {
+				return
+			}
+			d.log.Info("an HDFS datanode answers again", "datanode", address)
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			delete(d.suspects, address)
+			d.revivals.Add(1)
+		})
+	}
+	probes.Wait()
+}
+
+// probe hangs up, and waits for the datanode to do the same. The kernel accepts connections for a frozen one too.
+func probe(address string) error {
+	conn, err := net.DialTimeout("tcp", address, probeTimeout)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(probeTimeout)), conn.(*net.TCPConn).CloseWrite()); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, conn)
+	return err
+}
+
+func (d *datanodes) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	node := datanode{address: address}
+	if d.isSuspect(node) {
+		return nil, fmt.Errorf("the datanode %s does not answer", address)
+	}
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		d.suspect(node, err)
+		return nil, err
+	}
+	return newDatanodeConn(conn, func(cause error) { d.suspect(node, cause) }), nil
+}

@@ -1,0 +1,156 @@
+package hdfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// segmentSize is also what an open segment takes of a quota, for each replica.
+	segmentSize = 32<<20 - chunkSize
+	// maxUnsynced bounds what is kept for sending again.
+	maxUnsynced = 4 << 20
+)
+
+var logName = regexp.MustCompile(`^(\d+\.log|MANIFEST-\d+)$`)
+
+func isLog(name string) bool { return logName.MatchString(path.Base(name)) }
+
+// segmentName holds the offset in the log at which a segment starts. It ends where the next one starts.
+func segmentName(log string, start int64) string { return fmt.Sprintf("%s/%016d", log, start) }
+
+// logWriter keeps what has not been synced, and sends it again to a new segment if a pipeline breaks.
+type logWriter struct {
+	bareFile
+
+	mu       sync.Mutex
+	unsynced []byte
+	synced   int64
+	segment  *segment // Nil until there is something to write.
+	shunned  shunned
+	closed   bool
+
+	idleEnds, shortEnds time.Duration // Counts.
+}
+
+type segment struct {
+	*block
+	size         int
+	opened, used time.Time
+	revivals     int64
+}
+
+func (f *FS) createLog(name string) (vfs.File, error) {
+	err := f.ask("create", name, func(s *session) error {
+		if err := s.RemoveAll(name); err != nil {
+			return err
+		}
+		return s.Mkdir(name, 0o777&^f.umask)
+	})
+	if err != nil {
+		return nil, err
+	}
+	w := &logWriter{bareFile: bareFile{f, name}}
+	f.logs.Store(name, w)
+	return w, nil
+}
+
+func (w *logWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed {
+		return 0, pathError("write", w.name, fs.ErrClosed)
+	}
+	if w.unsynced = append(w.unsynced, p...); len(w.unsynced) >= maxUnsynced {
+		return len(p), w.flush()
+	}
+	return len(p), nil
+}
+
+func (w *logWriter) Sync() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.flush()
+}
+
+func (w *logWriter) SyncData() error { return w.Sync() }
+
+func (w *logWriter) flush() error {
+	for len(w.unsynced) > 0 {
+		if err := w.fs.retry("sync", w.name, doggedly, w.send); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// send syncs as much as fits into the segment.
+func (w *logWriter) send() error {
+	if w.segment == nil {
+		revivals := w.fs.datanodes.revivals.Load()
+		created, err := w.fs.createBlock(segmentName(w.name, w.synced), segmentSize, &w.shunned)
+		if err != nil {
+			return err
+		}
+		w.segment = &segment{block: created, opened: time.Now(), revivals: revivals}
+	}
+	s := w.segment
+	n, err := s.Write(w.unsynced[:min(len(w.unsynced), segmentSize-s.size)])
+	if err == nil {
+		err = s.sync()
+	}
+	if err != nil {
+		if w.segment = nil; s.size == 0 {
+			s.abandon() // The next one has its name.
+		} else {
+			w.fs.log.Warn("a log's pipeline on HDFS broke; it goes on in a new segment", "segment", s.name, "error", err)
+			w.fs.follow(s.name, lacksClosing)
+		}
+		return err
+	}
+	if s.size == 0 && s.isShort() {
+		w.fs.follow(s.name, lacksReplica)
+	}
+	s.size, s.used = s.size+n, time.Now()
+	w.synced, w.unsynced = w.synced+int64(n), append(w.unsynced[:0], w.unsynced[n:]...)
+	if s.size == segmentSize {
+		w.endSegment()
+	}
+	w.endIfShort(s.used) // A busy log is never found at rest.
+	return nil
+}
+
+// endSegment does not wait, since all that is in the segment is durable and can be read.
+func (w *logWriter) endSegment() {
+	if s := w.segment; s != nil {
+		w.segment = nil
+		w.fs.background.Go(func() {
+			if err := s.close(); err != nil && !errors.Is(err, errRemoved) {
+				w.fs.follow(s.name, lacksClosing)
+			}
+		})
+	}
+}
+
+func (w *logWriter) Stat() (vfs.FileInfo, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return fileInfo{name: path.Base(w.name), size: w.synced + int64(len(w.unsynced)), modified: time.Now()}, nil
+}
+
+func (w *logWriter) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.flush()
+	w.endSegment()
+	w.closed, w.unsynced = true, nil
+	w.fs.logs.CompareAndDelete(w.name, w)
+	return err
+}

@@ -1,0 +1,130 @@
+package hdfs
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"time"
+)
+
+// Fields and values of Hadoop's protocol.
+const (
+	methodName = 1 // RequestHeaderProto
+
+	replyStatus  = 2 // RpcResponseHeaderProto
+	replyMessage = 5
+	statusFatal  = 2
+
+	createFlags   = 4 // CreateRequestProto
+	flagCreate    = 0x01
+	flagOverwrite = 0x02
+	flagReplicate = 0x80 // Also in a directory with erasure coding, which cannot sync.
+
+	excludedNodes  = 4 // AddBlockRequestProto
+	addedBlock     = 1 // AddBlockResponseProto
+	blockLocations = 3 // LocatedBlockProto
+
+	modificationTime = 2 // SetTimesRequestProto
+
+	// maxReply is Hadoop's own default limit.
+	maxReply = 128 << 20
+)
+
+// order holds what the protocol can say about a new file, and the library cannot.
+type order struct {
+	overwrite bool
+	exclude   []message // Datanodes, as the namenode describes them.
+	pipeline  []message // The answer.
+}
+
+// tap is a connection to a namenode that adds fields to the library's requests, and looks at the replies.
+// The library writes each request whole, and reads its reply before it writes another.
+type tap struct {
+	net.Conn
+	session *session
+	input   *bufio.Reader
+	reply   bytes.Reader
+	placing *order
+}
+
+func newTap(conn net.Conn, s *session) *tap {
+	return &tap{Conn: conn, session: s, input: bufio.NewReader(conn)}
+}
+
+func (t *tap) Write(packet []byte) (int, error) {
+	if _, err := t.Conn.Write(t.amend(packet)); err != nil {
+		return 0, err
+	}
+	return len(packet), nil
+}
+
+func (t *tap) amend(packet []byte) []byte {
+	t.placing = nil
+	parts := splitPacket(packet)
+	if len(parts) != 3 {
+		return packet
+	}
+	request := parts[2]
+	switch string(parts[1].get(methodName)) {
+	case "create":
+		flags := uint64(flagCreate | flagReplicate)
+		if t.session.order.overwrite {
+			flags |= flagOverwrite
+		}
+		request = request.withNumber(createFlags, flags)
+	case "addBlock":
+		t.placing = t.session.order
+		for _, datanode := range t.placing.exclude {
+			request = request.withMessage(excludedNodes, datanode)
+		}
+	case "setTimes": // The library drops the milliseconds.
+		request = request.withNumber(modificationTime, uint64(time.Now().UnixMilli()))
+	default:
+		return packet
+	}
+	return joinPacket(parts[0], parts[1], request)
+}
+
+func (t *tap) Read(p []byte) (int, error) {
+	if t.reply.Len() == 0 {
+		if err := t.receive(); err != nil {
+			return 0, err
+		}
+	}
+	return t.reply.Read(p)
+}
+
+func (t *tap) receive() error {
+	prefix, err := t.input.Peek(packetPrefix)
+	if err != nil {
+		return err
+	}
+	length := binary.BigEndian.Uint32(prefix)
+	if length > maxReply {
+		return errors.New("what answers is not a namenode's RPC port")
+	}
+	packet := make([]byte, packetPrefix+length)
+	if _, err := io.ReadFull(t.input, packet); err != nil {
+		return err
+	}
+	parts := splitPacket(packet)
+	if len(parts) > 0 && parts[0].number(replyStatus) == statusFatal {
+		refusal := firstLine(string(parts[0].get(replyMessage)))
+		t.session.refusal.Store(&refusal)
+		return errors.New(refusal)
+	}
+	if t.placing != nil && len(parts) == 2 {
+		t.placing.pipeline = slices.Collect(parts[1].get(addedBlock).each(blockLocations))
+	}
+	t.reply.Reset(packet)
+	return nil
+}
+
+func (t *tap) Close() error {
+	t.session.connected.Store(false)
+	return t.Conn.Close()
+}
