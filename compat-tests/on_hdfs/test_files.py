@@ -47,7 +47,7 @@ def test_the_collector_waits_for_the_last_snapshot(cluster, hdfs):
     with node.connection.table("again").batch() as batch:
         for key in rows:
             batch.delete(key)
-    node.connection.compact_table("again", major=True)
+    node.admin.majorCompactRegions(b"again", True)
     wait_until(lambda: not table_data(hdfs, cluster), "the files that were compacted away are gone")
     assert metric(node, "hdfs_collected_files_total") >= 2
 
