@@ -105,8 +105,12 @@ func (s *Server) Adopt(ctx context.Context, from, to model.Shard, table *model.T
 	sealed, err := store.CopyAbandoned(ctx, s.dir.Files(), s.dir.StorePath(from), path)
 	if err == nil && !sealed {
 		// The original goes once the copy is committed, so the copy must be known to open.
+		mode := store.ReadWrite
+		if s.hdfs != nil {
+			mode = store.ReadOnly // Each file that is written there takes long, and first use will write them all again.
+		}
 		var opened *store.Store
-		if opened, err = s.engine.Open(path, store.ReadWrite, table, s.memory.memTableSize()); err == nil {
+		if opened, err = s.engine.Open(path, mode, table, s.memory.memTableSize()); err == nil {
 			err = opened.Close(true)
 		}
 	}

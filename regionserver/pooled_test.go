@@ -1,6 +1,7 @@
 package regionserver
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"shingle/internal/clock"
 	"shingle/internal/memory"
 	"shingle/internal/model"
+	"shingle/internal/rig"
 	"shingle/regionserver/internal/pool"
 )
 
@@ -99,4 +101,22 @@ func TestAMoveCostsNoCallForEachSSTable(t *testing.T) {
 	if t.Logf("%d calls for %d files", calls, len(names)); calls > tables/2 || len(names) < tables {
 		t.Fail()
 	}
+}
+
+func TestAnAppendOnlyStoreKeepsNoUsedLog(t *testing.T) {
+	p := newPooled(t, 0)
+	p.engine.AppendOnly = true
+	p.move() // It opens anew.
+	for range 4 {
+		must(t, p.put(model.RequestID{}, "row"))
+		_, err := p.Middle(t.Context(), lower.ID, model.Span{})
+		must(t, err)
+	}
+	must(t, rig.Await("one log is left", func() error {
+		names, err := p.files.List(p.dir.StorePath(model.Shard{ID: lower.ID, Epoch: 2}))
+		if logs := strings.Count(strings.Join(names, " "), ".log"); logs != 1 {
+			return errors.Join(err, fmt.Errorf("there are %d", logs))
+		}
+		return nil
+	}))
 }

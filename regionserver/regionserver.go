@@ -94,7 +94,7 @@ func Open(config Config) (*Server, error) {
 		s.token, s.hdfs = config.Shared.token, config.Shared.hdfs
 	}
 	if s.hdfs != nil {
-		space.Holder = "HDFS, or the directory's quota,"
+		space.Holder, s.engine.AppendOnly = "HDFS, or the directory's quota,", true
 	}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.every(janitorInterval, "an idle shard or scan did not close", (*hosted).tidy)

@@ -117,7 +117,7 @@ func (t *Token) Silence() error {
 	if failure := t.failure.Load(); failure != nil {
 		return *failure
 	}
-	return errors.New("it does not answer")
+	return errors.New("the data directory does not answer")
 }
 
 func (t *Token) exit(reason string, err error) {

@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -44,7 +46,14 @@ func CopySealed(ctx context.Context, from, to Place, link bool) error {
 	if err != nil {
 		return err
 	}
-	return copyFiles(ctx, from, to, names, link, func(error) bool { return false })
+	return fill(from, to, func() error {
+		for _, name := range names {
+			if err := errors.Join(copyFile(from, to, name, link), ctx.Err()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // maxListings bounds the wait for a fenced owner's last changes to a directory.
@@ -68,41 +77,69 @@ func CopyAbandoned(ctx context.Context, files vfs.FS, from, to string) (sealed b
 	}
 	sealed = slices.Contains(names, sealName)
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "LOCK" || strings.HasPrefix(name, ".") })
-	err = copyFiles(ctx, Place{files, from}, Place{files, to}, names, true, func(err error) bool { return errors.Is(err, fs.ErrNotExist) })
+	source, target := Place{files, from}, Place{files, to}
+	err = fill(source, target, func() error {
+		failures := make([]error, len(names))
+		var copying sync.WaitGroup
+		for i, name := range names {
+			work := func() { failures[i] = copyUnlessGone(source, target, name) }
+			if failures[i] = ctx.Err(); failures[i] != nil {
+				break
+			}
+			if isTable(name) {
+				work()
+			} else {
+				copying.Go(work) // There are a few, and each waits for a sync.
+			}
+		}
+		copying.Wait()
+		return cmp.Or(failures...)
+	})
 	if err != nil || !sealed {
 		return false, err
 	}
 	return checkManifest(files, to)
 }
 
-func copyFiles(ctx context.Context, from, to Place, names []string, link bool, harmless func(error) bool) error {
+// copyUnlessGone does not take a failed read for the file's absence: that could drop a log unnoticed.
+func copyUnlessGone(from, to Place, name string) error {
+	err := copyFile(from, to, name, true)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, looked := from.Files.Stat(from.Files.PathJoin(from.Dir, name)); errors.Is(looked, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
+}
+
+func isTable(name string) bool { return strings.HasSuffix(name, ".sst") }
+
+func copyFile(from, to Place, name string, link bool) error {
+	source, target := from.Files.PathJoin(from.Dir, name), to.Files.PathJoin(to.Dir, name)
+	if link && isTable(name) {
+		return vfs.LinkOrCopy(to.Files, source, target)
+	}
+	return vfs.CopyAcrossFS(from.Files, source, to.Files, target)
+}
+
+// fill makes a directory, has files copied into it, and syncs it. Both stay open meanwhile, so that on HDFS links are
+// made in memory, and stored all at once.
+func fill(from, to Place, copyFiles func() error) error {
 	if err := disk.MakeDir(to.Files, to.Dir); err != nil {
 		return err
 	}
-	// Links on HDFS are made in memory while both directories are open, and stored by one sync.
-	sourceDir, err := from.Files.OpenDir(from.Dir)
+	source, err := from.Files.OpenDir(from.Dir)
 	if err != nil {
 		return err
 	}
-	defer sourceDir.Close()
-	targetDir, err := to.Files.OpenDir(to.Dir)
+	defer source.Close()
+	target, err := to.Files.OpenDir(to.Dir)
 	if err != nil {
 		return err
 	}
-	defer targetDir.Close()
-	for _, name := range names {
-		source, target := from.Files.PathJoin(from.Dir, name), to.Files.PathJoin(to.Dir, name)
-		if link && strings.HasSuffix(name, ".sst") {
-			err = vfs.LinkOrCopy(to.Files, source, target)
-		} else {
-			err = vfs.CopyAcrossFS(from.Files, source, to.Files, target)
-		}
-		if err != nil && !harmless(err) {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	defer target.Close()
+	if err := copyFiles(); err != nil {
+		return err
 	}
-	return targetDir.Sync()
+	return target.Sync()
 }

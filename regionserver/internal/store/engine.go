@@ -56,6 +56,8 @@ type Engine struct {
 	rows               *rowcache.Cache
 	tables             *pebble.FileCache
 	compactions        *compactionSlots
+	// AppendOnly says that the file system cannot write over a file, so used logs are not kept for that.
+	AppendOnly bool
 	// Clients is raised by their calls, to which compactions give way.
 	Clients pace.Signal
 	// behind is raised by writers who find a deep level 0. All stores then hurry, since they share the slots.

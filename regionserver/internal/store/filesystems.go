@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -40,6 +41,14 @@ func (f abortableFile) Write(p []byte) (int, error) {
 	}
 	return f.File.Write(p)
 }
+
+// noRecycling deletes files as usual. Pebble reuses no log for a cleaner that has the marker method of its archiver.
+type noRecycling struct {
+	pebble.DeleteCleaner
+	archiverMark
+}
+
+type archiverMark struct{ pebble.ArchiveCleaner }
 
 // untouchedFS lets a store be read with no change to its directory: it takes no lock, and hides a log's torn end.
 type untouchedFS struct {

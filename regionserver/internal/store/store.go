@@ -62,6 +62,9 @@ func (e *Engine) Open(dir string, mode OpenMode, table *model.Table, memTableSiz
 	s.abandoned, s.abandon = context.WithCancel(context.Background())
 	s.options = s.pebbleOptions(memTableSize)
 	s.options.ErrorIfExists, s.options.ErrorIfNotExists, s.options.ReadOnly = mode == Create, mode != Create, mode == ReadOnly
+	if e.AppendOnly {
+		s.options.Cleaner = noRecycling{}
+	}
 	err := s.prepare()
 	if err == nil {
 		s.db, err = pebble.Open(dir, s.options)
