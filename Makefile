@@ -120,6 +120,11 @@ migration-proof: build
 screenshot: build $(VENV)
 	cd compat-tests && python -m web.screenshot ../docs/page.png
 
+.PHONY: hdfs-faults
+# Real faults of HDFS, for some minutes. `make test-go` runs only the quick ones.
+hdfs-faults:
+	HDFS_FAULTS=all go test -v -count=1 -timeout 30m ./regionserver/internal/hdfs
+
 bench-failover:
 	go run ./internal/chaos -measure
 

@@ -48,10 +48,8 @@ func (h *HDFS) Revive() error { return h.run("start") }
 // Admin runs Hadoop's dfsadmin.
 func (h *HDFS) Admin(args ...string) error { return h.run("admin", args...) }
 
-// Activate makes a standby namenode the active one.
-func (h *HDFS) Activate(name string) error {
-	return h.run("haadmin", "-Dipc.client.connect.max.retries=0", "-transitionToActive", "--forceactive", name)
-}
+// HAAdmin runs Hadoop's haadmin.
+func (h *HDFS) HAAdmin(args ...string) error { return h.run("haadmin", args...) }
 
 // Signal sends one to a process.
 func (h *HDFS) Signal(name string, signal os.Signal) error {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -26,40 +25,43 @@ type block struct {
 	session  *session
 	writer   *library.FileWriter
 	pipeline []datanode
-	shunned  *shunned
+	learnt   *lesson
 }
 
-// shunned is a datanode that the next attempt at a file does without. One that answers but cannot write, as with a
-// failed disk, is found by trial.
-type shunned struct{ descriptions []message }
-
 // createBlock replaces a file by one with room for size bytes. It makes one attempt.
-func (f *FS) createBlock(name string, size int64, shun *shunned) (*block, error) {
-	b := &block{fs: f, name: name, shunned: shun}
-	wanted := &order{overwrite: true, exclude: slices.Concat(f.datanodes.exclusions(), shun.descriptions)}
-	shun.descriptions = nil
+func (f *FS) createBlock(name string, size int64, learnt *lesson) (*block, error) {
+	b := &block{fs: f, name: name, learnt: learnt}
+	wanted := learnt.order(f.datanodes, f.replication)
 	err := f.namenode.call(func(s *session) (err error) {
 		b.session = s
 		b.writer, err = f.create(s, name, size, wanted)
 		return err
 	})
 	if b.writer != nil && errors.Is(err, fs.ErrNotExist) {
-		return b, errRemoved
-	} else if err != nil || size == 0 {
-		return b, err
+		err = errRemoved
+	} else if err == nil && size > 0 {
+		err = b.accept(wanted.pipeline)
 	}
-	for _, description := range wanted.pipeline {
-		b.pipeline = append(b.pipeline, parseDatanode(description, f.client.UseDatanodeHostname))
+	if errors.Is(err, ErrTooFewDatanodes) {
+		*learnt = lesson{insist: true}
 	}
-	if needed := min(minReplicas, f.replication); len(b.pipeline) < needed {
+	return b, err
+}
+
+func (b *block) accept(offered []message) (err error) {
+	for _, description := range offered {
+		b.pipeline = append(b.pipeline, parseDatanode(description, b.fs.client.UseDatanodeHostname))
+	}
+	b.fs.datanodes.meet(b.pipeline)
+	if needed := min(minReplicas, b.fs.replication); len(b.pipeline) < needed {
 		err = passing(ErrTooFewDatanodes, fmt.Sprintf("%d can, and %d must", len(b.pipeline), needed))
-	} else if i := slices.IndexFunc(b.pipeline, f.datanodes.isSuspect); i >= 0 {
+	} else if i := slices.IndexFunc(b.pipeline, b.fs.datanodes.isSuspect); i >= 0 {
 		err = passing(errPipeline, "the datanode "+b.pipeline[i].address+" does not answer")
 	}
 	if err != nil {
 		b.abandon()
 	}
-	return b, err
+	return err
 }
 
 // create makes a file and, unless it is to be empty, has the namenode choose its datanodes.
@@ -82,15 +84,21 @@ func (b *block) Write(p []byte) (int, error) {
 	return n, b.check(err)
 }
 
-func (b *block) sync() error { return b.check(b.writer.Sync()) }
+func (b *block) sync() error {
+	err := b.writer.Sync()
+	if err == nil {
+		b.learnt.succeeded(b.fs.datanodes)
+	}
+	return b.check(err)
+}
 
 func (b *block) check(err error) error {
 	if err == nil {
 		return nil
 	}
 	b.fs.broken.Add(1)
-	if !b.fs.datanodes.blame(b.pipeline) && len(b.pipeline) >= minReplicas {
-		b.shunned.descriptions = []message{b.pipeline[rand.N(len(b.pipeline))].description}
+	if !b.fs.datanodes.blame(b.pipeline) {
+		b.learnt.failed(b.pipeline)
 	}
 	return passing(errPipeline, err)
 }
@@ -105,7 +113,7 @@ func (b *block) close() error {
 		err = b.writer.Close()
 	}
 	if library.IsErrReplicating(err) || library.IsErrWritePipelineFailed(err) {
-		return b.check(err)
+		return passing(errPipeline, err) // Not check: a segment is closed beside its log's next writes.
 	}
 	if err = b.fs.namenode.explain(b.session, err); errors.Is(err, fs.ErrNotExist) {
 		return errRemoved

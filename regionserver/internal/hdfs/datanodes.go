@@ -18,6 +18,7 @@ const (
 	probeTimeout = time.Second
 	// By then the namenode has given a silent datanode up, and offers it no more.
 	suspicionLasts = 15 * time.Minute
+	sparingLasts   = time.Minute
 
 	datanodeID   = 1 // DatanodeInfoProto
 	datanodeIP   = 1 // DatanodeIDProto
@@ -40,22 +41,19 @@ func parseDatanode(description message, byHostname bool) datanode {
 	return datanode{fmt.Sprintf("%s:%d", host, id.number(datanodePort)), description} // As the library dials it.
 }
 
-type suspect struct {
-	since       time.Time
-	description message // Nil until the namenode offers it for a write.
-}
-
 // datanodes remembers which do not answer. The namenode goes on offering a dead one for ten minutes.
 type datanodes struct {
 	log      *slog.Logger
 	revivals atomic.Int64
 
 	mu       sync.Mutex
-	suspects map[string]*suspect
+	met      map[string]message // All that the namenode has offered, by address.
+	suspects map[string]time.Time
+	spared   map[string]time.Time // They answer, but could not write.
 }
 
 func newDatanodes(log *slog.Logger) *datanodes {
-	return &datanodes{log: log, suspects: map[string]*suspect{}}
+	return &datanodes{log: log, met: map[string]message{}, suspects: map[string]time.Time{}, spared: map[string]time.Time{}}
 }
 
 func (d *datanodes) count() int {
@@ -64,35 +62,62 @@ func (d *datanodes) count() int {
 	return len(d.suspects)
 }
 
+func (d *datanodes) meet(pipeline []datanode) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, node := range pipeline {
+		d.met[node.address] = node.description
+	}
+}
+
 func (d *datanodes) suspect(node datanode, cause error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.suspects[node.address] == nil {
+	if _, known := d.suspects[node.address]; !known {
 		d.log.Warn("an HDFS datanode does not answer, and is avoided until it does", "datanode", node.address, "error", cause)
-		d.suspects[node.address] = &suspect{time.Now(), node.description}
+		d.suspects[node.address] = time.Now()
 	}
 }
 
-// isSuspect also learns how to exclude the datanode.
 func (d *datanodes) isSuspect(node datanode) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	known := d.suspects[node.address]
-	if known != nil && node.description != nil {
-		known.description = node.description
-	}
-	return known != nil
+	_, known := d.suspects[node.address]
+	return known
 }
 
-func (d *datanodes) exclusions() (descriptions []message) {
+func (d *datanodes) spare(node datanode) {
+	d.log.Warn("writes to HDFS fail with one datanode and work without it, so it is left out for a while", "datanode", node.address)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, known := range d.suspects {
-		if known.description != nil {
-			descriptions = append(descriptions, known.description)
+	d.spared[node.address] = time.Now()
+}
+
+func (d *datanodes) exclusions(withSpared bool) (descriptions []message) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for address := range d.suspects {
+		if description := d.met[address]; description != nil {
+			descriptions = append(descriptions, description)
+		}
+	}
+	for address, since := range d.spared {
+		if withSpared && time.Since(since) < sparingLasts {
+			descriptions = append(descriptions, d.met[address])
 		}
 	}
 	return descriptions
+}
+
+func (d *datanodes) trusted(limit int) (addresses []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for address := range d.met {
+		if _, suspect := d.suspects[address]; !suspect && len(addresses) < limit {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
 }
 
 // blame looks for the members of a broken pipeline that are dead or frozen, and reports whether there are any.
@@ -114,7 +139,7 @@ func (d *datanodes) blame(pipeline []datanode) bool {
 
 func (d *datanodes) recheck() {
 	d.mu.Lock()
-	maps.DeleteFunc(d.suspects, func(_ string, known *suspect) bool { return time.Since(known.since) > suspicionLasts })
+	maps.DeleteFunc(d.suspects, func(_ string, since time.Time) bool { return time.Since(since) > suspicionLasts })
 	addresses := slices.Collect(maps.Keys(d.suspects))
 	d.mu.Unlock()
 	var probes sync.WaitGroup

@@ -34,7 +34,7 @@ type logWriter struct {
 	unsynced []byte
 	synced   int64
 	segment  *segment // Nil until there is something to write.
-	shunned  shunned
+	learnt   lesson
 	closed   bool
 
 	idleEnds, shortEnds time.Duration // Counts.
@@ -95,7 +95,7 @@ func (w *logWriter) flush() error {
 func (w *logWriter) send() error {
 	if w.segment == nil {
 		revivals := w.fs.datanodes.revivals.Load()
-		created, err := w.fs.createBlock(segmentName(w.name, w.synced), segmentSize, &w.shunned)
+		created, err := w.fs.createBlock(segmentName(w.name, w.synced), segmentSize, &w.learnt)
 		if err != nil {
 			return err
 		}

@@ -25,6 +25,7 @@ const (
 	flagReplicate = 0x80 // Also in a directory with erasure coding, which cannot sync.
 
 	excludedNodes  = 4 // AddBlockRequestProto
+	favouredNodes  = 6
 	addedBlock     = 1 // AddBlockResponseProto
 	blockLocations = 3 // LocatedBlockProto
 
@@ -38,6 +39,7 @@ const (
 type order struct {
 	overwrite bool
 	exclude   []message // Datanodes, as the namenode describes them.
+	favour    []string
 	pipeline  []message // The answer.
 }
 
@@ -80,6 +82,9 @@ func (t *tap) amend(packet []byte) []byte {
 		t.placing = t.session.order
 		for _, datanode := range t.placing.exclude {
 			request = request.withMessage(excludedNodes, datanode)
+		}
+		for _, address := range t.placing.favour {
+			request = request.withMessage(favouredNodes, message(address))
 		}
 	case "setTimes": // The library drops the milliseconds.
 		request = request.withNumber(modificationTime, uint64(time.Now().UnixMilli()))

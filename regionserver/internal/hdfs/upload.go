@@ -67,10 +67,10 @@ func (u *upload) replace() error {
 	if u.sent > 0 {
 		target = path.Join(path.Dir(u.name), "."+path.Base(u.name)+".part")
 	}
-	var shun shunned
+	var learnt lesson
 	begun := false
 	err := u.fs.retry("write", u.name, patiently, func() error {
-		b, err := u.fs.createBlock(target, u.size, &shun)
+		b, err := u.fs.createBlock(target, u.size, &learnt)
 		if begun = begun || b.writer != nil; err != nil {
 			return err
 		}

@@ -1,0 +1,45 @@
+package hdfs
+
+import "slices"
+
+// lesson is what the failed attempts at a file tell the next.
+type lesson struct {
+	// insist names the datanodes, since the namenode passes over a busy one even if that leaves too few.
+	insist bool
+	// A datanode that answers but cannot write, as with a failed disk, is found by leaving out each in turn.
+	failedBefore bool
+	leftOut      []datanode // The last is on trial.
+}
+
+func (l *lesson) order(known *datanodes, replication int) *order {
+	wanted := &order{overwrite: true, exclude: known.exclusions(!l.insist)}
+	if l.insist {
+		wanted.favour = known.trusted(replication)
+	}
+	if len(l.leftOut) > 0 {
+		wanted.exclude = append(wanted.exclude, l.leftOut[len(l.leftOut)-1].description)
+	}
+	return wanted
+}
+
+// failed is told of a pipeline that broke although all its members answer. Once may be chance.
+func (l *lesson) failed(pipeline []datanode) {
+	if !l.failedBefore {
+		l.failedBefore = true
+		return
+	}
+	for _, node := range pipeline {
+		if !slices.ContainsFunc(l.leftOut, func(tried datanode) bool { return tried.address == node.address }) {
+			l.leftOut = append(l.leftOut, node)
+			return
+		}
+	}
+	l.leftOut = nil
+}
+
+func (l *lesson) succeeded(known *datanodes) {
+	if len(l.leftOut) > 0 {
+		known.spare(l.leftOut[len(l.leftOut)-1])
+	}
+	*l = lesson{}
+}
