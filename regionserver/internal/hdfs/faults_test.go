@@ -142,11 +142,15 @@ func TestFrozenDatanode(t *testing.T) {
 		must(t, h.Signal(name, syscall.SIGSTOP))
 		t.Cleanup(func() { _ = h.Signal(name, syscall.SIGCONT) })
 		timed(t, "commits", func() { j.add(3) })
-		timed(t, "a successor's reads and writes", func() {
-			successor := connect(t, url, Options{})
-			j.check(successor)
-			put(t, successor, f.Root()+"/small", noise(10))
-		})
+		broken := segmentsOf(t, f, j.name)[0]
+		_, err := f.recoverLease(broken)
+		must(t, err)
+		successor := connect(t, url, Options{})
+		timed(t, "a successor's reads", func() { j.check(successor) })
+		timed(t, "its first file", func() { put(t, successor, f.Root()+"/small", noise(10)) })
+		if closed, err := f.recoverLease(broken); closed || err != nil {
+			t.Fatalf("the reads were to be made during recovery, which the frozen datanode holds up: %v, %v", closed, err)
+		}
 		must(t, h.Signal(name, syscall.SIGCONT))
 		await(t, "it is trusted again", func() bool { return f.Figures().SuspectDatanodes == 0 })
 		j.add(3)

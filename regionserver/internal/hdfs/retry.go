@@ -56,6 +56,16 @@ func (w *waits) worthwhile(how persistence, err error, waited time.Duration) boo
 	return !errors.Is(err, errUnreadable) || waited < defaultPatience // A lost block may never come back.
 }
 
+// sleep reports whether waiting is still allowed.
+func (w *waits) sleep(pause time.Duration) bool {
+	select {
+	case <-w.allowed.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
 // WaitWithoutLimit lifts the limit of Options.Patience.
 func (f *FS) WaitWithoutLimit() { f.waits.unlimited.Store(true) }
 
@@ -81,10 +91,8 @@ func (f *FS) retry(op, name string, how persistence, attempt func() error) error
 		if how != briefly && time.Since(began) > noticeAfter {
 			f.notice(&began, pathError(op, name, err))
 		}
-		select {
-		case <-f.waits.allowed.Done():
-			return pathError(op, name, err)
-		case <-time.After(pause):
+		if !f.waits.sleep(pause) {
+			break
 		}
 		err = attempt()
 	}

@@ -13,7 +13,11 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-const copyBuffer = 256 << 10
+const (
+	copyBuffer = 256 << 10
+	// refusalPause slows Pebble's retries of a flush or compaction, which have no backoff of their own.
+	refusalPause = time.Second
+)
 
 // upload is a file that is written locally, so that sending it to HDFS can be tried again.
 type upload struct {
@@ -54,7 +58,9 @@ func (u *upload) Write(p []byte) (n int, err error) {
 
 func (u *upload) Sync() error {
 	if u.sent != u.size {
-		u.failure = u.replace()
+		if u.failure = u.replace(); u.failure != nil && !passes(u.failure) && isTable(u.name) {
+			u.fs.waits.sleep(refusalPause)
+		}
 	}
 	return u.failure
 }
