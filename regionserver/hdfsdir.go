@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,8 @@ type hdfsDir struct {
 	log   *slog.Logger
 	files *hdfs.FS
 	pool  *pool.FS
+	// scratch stands in for the cache of a command, which would else empty that of a stopped node.
+	scratch string
 
 	usage     atomic.Pointer[vfs.DiskUsage]
 	outage    atomic.Pointer[outage]
@@ -50,11 +53,25 @@ func peekHDFS(url string, cache Cache, log *slog.Logger) (*SharedDir, error) {
 	}
 	h := &hdfsDir{url: url, log: log, files: files}
 	h.pool = pool.New(measuredFS{files, &h.usage}, files.PathJoin(files.Root(), datadir.PoolName))
+	h.pool.Removed = files.Uncache
 	dir, err := datadir.PeekHDFS(h.pool, files.Root(), url)
 	if err != nil {
 		return nil, errors.Join(err, files.Close())
 	}
 	return &SharedDir{dir: dir, hdfs: h}, nil
+}
+
+func peekHDFSUncached(url string) (*SharedDir, error) {
+	scratch, err := os.MkdirTemp("", "shingle-")
+	if err != nil {
+		return nil, err
+	}
+	d, err := peekHDFS(url, Cache{Dir: scratch}, slog.Default())
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(scratch))
+	}
+	d.hdfs.scratch = scratch
+	return d, nil
 }
 
 // measuredFS gives the free space as it was last measured, since every write asks for it.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -32,12 +33,9 @@ type SharedDir struct {
 }
 
 // PeekDir changes nothing. The directory may be missing. It is a path or an hdfs:// URL, and must be closed.
-func PeekDir(path string) (*SharedDir, error) { return PeekDirWith(path, Cache{}, slog.Default()) }
-
-// PeekDirWith is PeekDir for a node, which keeps copies of sstables if they are on HDFS.
-func PeekDirWith(path string, cache Cache, log *slog.Logger) (*SharedDir, error) {
+func PeekDir(path string) (*SharedDir, error) {
 	if IsOnHDFS(path) {
-		return peekHDFS(path, cache, log)
+		return peekHDFSUncached(path)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -47,12 +45,20 @@ func PeekDirWith(path string, cache Cache, log *slog.Logger) (*SharedDir, error)
 	return &SharedDir{dir: dir}, err
 }
 
+// PeekDirWith is PeekDir for a node, which keeps copies of sstables if they are on HDFS.
+func PeekDirWith(path string, cache Cache, log *slog.Logger) (*SharedDir, error) {
+	if IsOnHDFS(path) {
+		return peekHDFS(path, cache, log)
+	}
+	return PeekDir(path)
+}
+
 // Close ends the connections to HDFS, if there are any.
 func (d *SharedDir) Close() error {
 	if d.hdfs == nil {
 		return nil
 	}
-	return d.hdfs.files.Close()
+	return errors.Join(d.hdfs.files.Close(), os.RemoveAll(d.hdfs.scratch))
 }
 
 func (d *SharedDir) String() string {

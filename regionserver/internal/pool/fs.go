@@ -147,10 +147,13 @@ func (p *FS) Remove(path string) error {
 	}
 	return p.withDir(p.PathDir(path), func(d *directory) error {
 		found, err := d.find(p.PathBase(path))
-		if err == nil {
-			d.drop(p.PathBase(path), found.File)
+		if err != nil {
+			return err
 		}
-		return err
+		if d.drop(p.PathBase(path), found.File); p.Removed != nil {
+			p.Removed(p.pathOf(found.File))
+		}
+		return nil
 	})
 }
 

@@ -52,6 +52,9 @@ const (
 // FS is a file system whose sstables lie in a pool. Changes to a directory's sstables are stored when it is synced.
 type FS struct {
 	vfs.FS
+	// Removed, if set before first use, is told the path in the pool of each sstable that this process removes.
+	Removed func(path string)
+
 	root    string
 	process string
 	next    atomic.Uint64 // The number of this process's next file.
