@@ -81,11 +81,14 @@ func (n *namenode) explain(s *session, err error) error {
 		return explain(err, n.options.User)
 	}
 	n.prefer(s, 1) // The library would never get past a frozen one.
-	cause := err.Error()
+	cause := explain(err, n.options.User).Error()
 	if refusal != nil {
 		cause = *refusal
-	} else if strings.Contains(cause, "StandbyException") {
-		cause = "none is active"
+	} else if last, triedAll := strings.CutPrefix(cause, "no available namenodes: "); triedAll {
+		cause = last
+	}
+	if len(n.options.Addresses) > 1 || strings.Contains(cause, "StandbyException") {
+		cause = "none is active; the last one tried: " + cause
 	}
 	return passing(ErrUnreachable, strings.Join(n.options.Addresses, ", ")+": "+cause)
 }

@@ -87,7 +87,6 @@ func TestQuota(t *testing.T) {
 
 func TestFailoverOfNamenodes(t *testing.T) {
 	onlyOnRequest(t)
-	shared.Get(t) // For its skip.
 	t.Setenv("HDFS_NAMENODES", "2")
 	h, err := rig.StartHDFS(t.TempDir())
 	must(t, err)
@@ -120,7 +119,6 @@ func TestFailoverOfNamenodes(t *testing.T) {
 
 func TestNamenodeThatFindsAllDatanodesBusy(t *testing.T) {
 	onlyOnRequest(t)
-	shared.Get(t) // For its skip.
 	h, err := rig.StartHDFS(t.TempDir(), "dfs.namenode.redundancy.considerLoad=true", "dfs.namenode.redundancy.considerLoad.factor=0.1")
 	must(t, err)
 	t.Cleanup(h.Close)
