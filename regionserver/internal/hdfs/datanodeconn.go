@@ -78,7 +78,7 @@ func (c *datanodeConn) Write(p []byte) (int, error) {
 }
 
 func (c *datanodeConn) send(p []byte) error {
-	_ = c.Conn.SetWriteDeadline(c.deadline()) // The write reports a closed connection.
+	_ = c.SetWriteDeadline(c.deadline()) // The write reports a closed connection.
 	_, err := c.Conn.Write(p)
 	return c.check(err)
 }
@@ -110,7 +110,7 @@ func (c *datanodeConn) sendPacket(packet []byte) error {
 }
 
 func (c *datanodeConn) Read(p []byte) (n int, err error) {
-	_ = c.Conn.SetReadDeadline(c.deadline()) // The read reports a closed connection.
+	_ = c.SetReadDeadline(c.deadline()) // The read reports a closed connection.
 	if c.isPipeline {
 		n, err = c.readAck(p)
 	} else {
@@ -163,7 +163,7 @@ func (c *datanodeConn) check(err error) error {
 	if errors.Is(err, os.ErrDeadlineExceeded) && !c.isPipeline { // There, any of its members may be at fault.
 		c.onSilent(err)
 	}
-	_ = c.Conn.Close()
+	_ = c.Close()
 	return err
 }
 
