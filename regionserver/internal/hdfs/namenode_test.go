@@ -18,6 +18,7 @@ func TestNamenodeRestart(t *testing.T) {
 	h := healthy(t)
 	url := newRoot(t, h)
 	f, hasty := connect(t, url, Options{}), connect(t, url, Options{Patience: time.Millisecond})
+	f.WaitWithoutLimit()
 	j, token, table := newJournal(t, f, "1.log"), f.Root()+"/token", noise(1000)
 	must(t, f.CreateNew(token))
 	must(t, h.Kill("namenode1"))
