@@ -16,7 +16,7 @@ WITH_JARS := $(if $(shell command -v mvn),,and not java)
 ON_HBASE := reference/hbase with --quick
 
 .PHONY: cluster-hdfs compat-hdfs compat-hdfs-short chaos-hdfs bench-hdfs
-.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-growth bench-failover migration-proof screenshot clean
+.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-happybase bench-growth bench-failover migration-proof screenshot clean
 
 build:
 	go build -o bin/shingle ./cmd/shingle
@@ -67,7 +67,7 @@ test-go:
 # The slow test only waits, so it runs beside the others.
 test-python: build $(VENV)
 	cd compat-tests && { pytest -q -m slow thrift1 & slow=$$!; pytest -q -m "not slow $(WITH_JARS)"; others=$$?; wait $$slow && exit $$others; }
-	cd compat-tests && pytest -q -m "not slow $(WITH_JARS)" faults upkeep cluster migrate web
+	cd compat-tests && pytest -q -m "not slow $(WITH_JARS)" faults upkeep cluster migrate web login permissions
 	cd compat-tests && python -m upstream.run
 	pytest -q python/tests
 
@@ -122,7 +122,10 @@ chaos-hdfs:
 soak: build $(VENV)
 	cd compat-tests && KILL_ROUNDS=100 pytest -q faults/test_kill.py
 
-bench: build $(VENV)
+bench: build
+	go run ./internal/bench/versus $(BENCH)
+
+bench-happybase: build $(VENV)
 	cd compat-tests && python -m bench
 
 SCENARIOS ?= load rewrite ttl sweep-latency counter tables

@@ -67,13 +67,17 @@ func runBench(c *cli.Context) error {
 	if err != nil {
 		return usageError(c, err, true)
 	}
+	options, err := gatewayOptions(c, "", c.String("connect"))
+	if err != nil {
+		return err
+	}
 	ctx, restoreSignals := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
 	defer restoreSignals()
 	go func() {
 		<-ctx.Done()
 		restoreSignals() // A second signal does not wait for the tables to be dropped.
 	}()
-	gateway, err := client.Dial(ctx, gatewayOptions(c, "", c.String("connect")))
+	gateway, err := client.Dial(ctx, options)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ func TestNamenodeRestart(t *testing.T) {
 	h := healthy(t)
 	url := newRoot(t, h)
 	f, hasty := connect(t, url, Options{}), connect(t, url, Options{Patience: time.Millisecond})
+	f.WaitWithoutLimit()
 	j, token, table := newJournal(t, f, "1.log"), f.Root()+"/token", noise(1000)
 	must(t, f.CreateNew(token))
 	must(t, h.Kill("namenode1"))
@@ -87,7 +88,6 @@ func TestQuota(t *testing.T) {
 
 func TestFailoverOfNamenodes(t *testing.T) {
 	onlyOnRequest(t)
-	shared.Get(t) // For its skip.
 	t.Setenv("HDFS_NAMENODES", "2")
 	h, err := rig.StartHDFS(t.TempDir())
 	must(t, err)
@@ -120,7 +120,6 @@ func TestFailoverOfNamenodes(t *testing.T) {
 
 func TestNamenodeThatFindsAllDatanodesBusy(t *testing.T) {
 	onlyOnRequest(t)
-	shared.Get(t) // For its skip.
 	h, err := rig.StartHDFS(t.TempDir(), "dfs.namenode.redundancy.considerLoad=true", "dfs.namenode.redundancy.considerLoad.factor=0.1")
 	must(t, err)
 	t.Cleanup(h.Close)
