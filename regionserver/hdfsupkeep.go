@@ -13,6 +13,7 @@ import (
 
 const (
 	outageLook      = 200 * time.Millisecond
+	loggedOutage    = 3 * time.Second // A shorter one is a hiccup.
 	removalInterval = 2 * time.Second
 	// Work that grows with the directory rests for so many times as long as it took, within these bounds.
 	restFactor                = 50
@@ -26,6 +27,8 @@ const (
 type outage struct {
 	cause    error
 	readsToo bool
+	since    time.Time
+	logged   bool
 }
 
 // refusal has a gateway hold a call, and in the end fail it with the cause. Let in, the call would wait without limit.
@@ -92,17 +95,24 @@ func (h *hdfsDir) gauge() {
 
 func (d *SharedDir) lookForOutage() {
 	h := d.hdfs
-	var now *outage
-	if cause := d.token.Silence(); cause != nil {
-		now = &outage{cause, true}
-	} else if cause := h.files.Health(); cause != nil {
-		now = &outage{cause, false}
+	before, now := h.outage.Load(), outage{cause: d.token.Silence(), readsToo: true, since: time.Now()}
+	if now.cause == nil {
+		now.cause, now.readsToo = h.files.Health(), false
 	}
-	if before := h.outage.Swap(now); before == nil && now != nil {
+	if before != nil {
+		now.since, now.logged = before.since, before.logged
+	}
+	if now.cause == nil {
+		if h.outage.Store(nil); now.logged {
+			h.log.Info("HDFS serves again")
+		}
+		return
+	}
+	if !now.logged && time.Since(now.since) > loggedOutage {
+		now.logged = true
 		h.log.Warn("calls are waiting for HDFS", "cause", now.cause)
-	} else if before != nil && now == nil {
-		h.log.Info("HDFS serves again")
 	}
+	h.outage.Store(&now)
 }
 
 // OutlastOutages keeps the node from exiting when the namenode is silent, for as long as general says that it is so for all.
