@@ -20,7 +20,7 @@ const (
 	collectorRest, gaugerRest = 10 * time.Second, 3 * time.Second
 	longestRest               = 15 * time.Minute
 	// closingPatience is how long a node that is told to stop still waits for HDFS to take its last writes.
-	closingPatience = 20 * time.Second
+	closingPatience = 40 * time.Second
 )
 
 // outage is why HDFS takes no writes.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -28,9 +29,7 @@ import (
 )
 
 // handOverTime is how long a node that is told to stop tries to move its shards. The rest then fail over.
-const handOverTime = 4 * time.Second
-
-var errHandOverTime = errors.New("not all were moved within " + handOverTime.String() + "; 'shingle drain' waits for all")
+const handOverTime, handOverTimeOnHDFS = 4 * time.Second, 15 * time.Second
 
 // Config is what a node needs.
 type Config struct {
@@ -237,7 +236,11 @@ func (n *Node) handOver() {
 	if !ownersOf(n.view.Current())[n.config.Name] || n.view.Master() == (model.ServerName{}) {
 		return
 	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), handOverTime, errHandOverTime)
+	limit := handOverTime
+	if regionserver.IsOnHDFS(n.config.DataDir) {
+		limit = handOverTimeOnHDFS
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("not all were moved within %v; 'shingle drain' waits for all", limit))
 	defer cancel()
 	if err := n.Master.Drain(ctx, n.config.Name); err != nil {
 		n.config.Log.Info("leaving with shards, which the master will give to another server", "reason", cmp.Or(context.Cause(ctx), err))
