@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"slices"
@@ -29,9 +30,7 @@ import (
 )
 
 // handOverTime is how long a node that is told to stop tries to move its shards. The rest then fail over.
-const handOverTime = 4 * time.Second
-
-var errHandOverTime = errors.New("not all were moved within " + handOverTime.String() + "; 'shingle drain' waits for all")
+const handOverTime, handOverTimeOnHDFS = 4 * time.Second, 15 * time.Second
 
 // Config is what a node needs.
 type Config struct {
@@ -39,6 +38,7 @@ type Config struct {
 	ZooKeeper zkmeta.Config
 	// DataDir is shared by all masters and region servers. A node that is only a gateway has none.
 	DataDir string
+	Cache   regionserver.Cache
 	Roles   model.Roles
 	Name    model.ServerName
 	// Listeners are the node port. Join owns them, even if it fails.
@@ -61,6 +61,7 @@ type Node struct {
 
 	office    atomic.Pointer[office]
 	draining  atomic.Bool
+	closing   atomic.Bool
 	openSizes atomic.Pointer[map[model.ShardID]int64]
 	joined    bool
 
@@ -110,8 +111,11 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	n.onClose(n.session.Close)
-	if n.dir, err = findCluster(ctx, n.session, config.DataDir, config.Log); err != nil {
+	if n.dir, err = findCluster(ctx, n.session, config); err != nil {
 		return err
+	}
+	if n.dir != nil {
+		n.closers = append(n.closers, n.dir.Close)
 	}
 	if n.view, err = n.session.Follow(); err != nil {
 		return err
@@ -163,6 +167,8 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.openReports()
 	if n.dir == nil {
 		n.background(n.watchForIsolation)
+	} else {
+		n.dir.OutlastOutages(n.nobodyHasStorage)
 	}
 	n.joined = true
 	return config.CreateNamespaces(ctx, n.Master, n.view.Current().Namespaces)
@@ -180,6 +186,7 @@ func (n *Node) openStorage(ctx context.Context) (err error) {
 		return err
 	}
 	n.closers = append(n.closers, n.dir.Leave)
+	n.background(n.dir.Tend)
 	if err := n.checkStorage(ctx); err != nil || !n.config.Roles.RegionServer {
 		return err
 	}
@@ -214,6 +221,9 @@ func (n *Node) Servers() (servers []model.Server) {
 
 // Close hands the node's shards to others if it can, and leaves the cluster.
 func (n *Node) Close() (err error) {
+	if n.closing.Store(true); n.dir != nil {
+		defer n.dir.BeginClosing()()
+	}
 	if n.joined && n.regions != nil {
 		n.handOver()
 	}
@@ -228,7 +238,11 @@ func (n *Node) handOver() {
 	if !ownersOf(n.view.Current())[n.config.Name] || n.view.Master() == (model.ServerName{}) {
 		return
 	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), handOverTime, errHandOverTime)
+	limit := handOverTime
+	if regionserver.IsOnHDFS(n.config.DataDir) {
+		limit = handOverTimeOnHDFS
+	}
+	ctx, cancel := context.WithTimeoutCause(context.Background(), limit, fmt.Errorf("not all were moved within %v; 'shingle drain' waits for all", limit))
 	defer cancel()
 	if err := n.Master.Drain(ctx, n.config.Name); err != nil {
 		n.config.Log.Info("leaving with shards, which the master will give to another server", "reason", cmp.Or(context.Cause(ctx), err))

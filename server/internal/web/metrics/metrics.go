@@ -57,6 +57,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		s.usage(c.Usage())
 	}
 	s.storage(&report.Storage)
+	s.hdfs(report.HDFS)
 	s.cluster(c.Catalog.Current(), c.Servers())
 }
 
