@@ -16,8 +16,10 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 WITH_JARS := $(if $(shell command -v mvn),,and not java)
 ON_HBASE := reference/hbase with --quick
 
-.PHONY: cluster-hdfs compat-hdfs compat-hdfs-short chaos-hdfs bench-hdfs
-.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-happybase bench-growth bench-failover migration-proof screenshot clean
+.PHONY: build run cluster cluster-hdfs install dist generate set-up screenshot clean
+.PHONY: test test-go test-python lint race fuzz siege vulncheck soak chaos chaos-hdfs hdfs-faults migration-proof
+.PHONY: compat-apache compat-cluster compat-hdfs compat-hdfs-short compat-hbase differential
+.PHONY: bench bench-happybase bench-growth bench-failover bench-hdfs
 
 build:
 	go build -o bin/shingle ./cmd/shingle
@@ -82,8 +84,6 @@ lint: $(LINTER) $(VENV)
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 30m ./...
-
-.PHONY: fuzz siege vulncheck
 
 # Pooled buffers make coverage vary, and minimizing inputs would then take up the run.
 FUZZTIME ?= 10m
@@ -155,7 +155,6 @@ migration-proof: build
 screenshot: build $(VENV)
 	cd compat-tests && python -m web.screenshot ../docs/page.png
 
-.PHONY: hdfs-faults
 # Real faults of HDFS, for some minutes. `make test-go` runs only the quick ones.
 hdfs-faults:
 	HDFS_FAULTS=all go test -v -count=1 -timeout 30m ./regionserver/internal/hdfs

@@ -8,7 +8,7 @@ import (
 )
 
 // version is replaced in a release build with -ldflags "-X main.version=...".
-var version = "0.1.0"
+var version = "0.2.0"
 
 // statusError ends the process with a status of its own, in place of 1.
 type statusError struct {
