@@ -19,6 +19,8 @@ type Budget struct {
 	Row int64
 	// Transfers covers the large requests and replies that are in flight.
 	Transfers int64
+	// ReadAhead covers the pages that scans read before they are asked for.
+	ReadAhead int64
 }
 
 // Divide shares out a limit.
@@ -27,15 +29,14 @@ func Divide(limit int64) (Budget, error) {
 		return Budget{}, fmt.Errorf("the memory limit must be at least %dMB, not %d bytes", MinLimit>>20, limit)
 	}
 	percent := limit / 100
-	return Budget{Memtables: 20 * percent, Blocks: 20 * percent, SideBlocks: 3 * percent, Row: 16 * percent, Transfers: 20 * percent}, nil
+	return Budget{
+		Memtables: 20 * percent, Blocks: 20 * percent, SideBlocks: 3 * percent, Row: 16 * percent, Transfers: 20 * percent, ReadAhead: 2 * percent,
+	}, nil
 }
 
 // ForNodeRequests is the share of the large requests from other nodes, out of what Divide leaves. It is apart from
 // Transfers, or two nodes could each hold that while they wait for the other.
 func ForNodeRequests(limit int64) int64 { return limit / 10 }
-
-// ReadAhead is a limit's share for the pages that scanners read before they are asked for.
-func ReadAhead(limit int64) int64 { return limit / 50 }
 
 // DefaultLimit is three quarters of a container's limit, or else a quarter of the machine's memory.
 func DefaultLimit() int64 {

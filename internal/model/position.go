@@ -69,7 +69,8 @@ type Position struct {
 	Filter *filter.Run
 	// Lease names the snapshot that a shard keeps for this scan, or is 0.
 	Lease uint64
-	// Wanted is how many more results the gateway has been asked for, so that another node sends no more.
+	// Wanted is how many more results the gateway has been asked for, so that another node sends no more, and a shard knows
+	// how far to read ahead.
 	Wanted int
 }
 

@@ -2,26 +2,35 @@ package noderpc
 
 import (
 	"context"
-	"runtime"
 	"sync"
+	"time"
 
 	"shingle/internal/model"
 	"shingle/internal/packed"
 )
 
-// maxBundle is small because the owner reads a bundle's rows one after another.
-const maxBundle = 16
+const (
+	// maxBundle is small because the owner reads a bundle's rows one after another.
+	maxBundle = 16
+	// bundlesInFlight keeps both nodes busy: one is answered while one is sent.
+	bundlesInFlight = 2
+	// An owner that takes longer than quickCall is reading from disk, where gets should overlap and not queue.
+	quickCall = time.Millisecond
+)
 
-// bundles lets the simple gets that clients ask of one shard at the same moment share a call, whose system calls
-// cost more than the reads. No get waits for company: it is joined only by those that are ready to run.
+// bundles lets the simple gets that clients ask of one shard share a call, whose system calls cost more than the reads.
+// A get waits, and is joined by others, only while quick calls to its node are under way.
 type bundles struct {
 	mu       sync.Mutex
 	open     map[model.ShardID]*bundle
+	waiting  []*bundle
 	inFlight int
+	slow     bool // The last call was.
 }
 
 type bundle struct {
 	gets []model.Get
+	turn chan struct{} // Closed when a call has ended. Nil if it need not wait.
 	done chan struct{} // Closed when the rest is set.
 	rows []model.Row   // Of the first gets.
 	err  error
@@ -29,11 +38,8 @@ type bundle struct {
 
 // getBundled reports false if the get needs a call of its own: the reply was full, or has an error that may be another's.
 func (s Shards) getBundled(ctx context.Context, shard model.ShardID, get model.Get, emit model.Emit) (answered bool, err error) {
-	b, place, busy := s.Peer.bundles.join(shard, get)
+	b, place := s.Peer.bundles.join(shard, get)
 	if place == 0 {
-		if busy {
-			runtime.Gosched()
-		}
 		s.send(ctx, shard, b)
 	} else {
 		<-b.done
@@ -45,7 +51,7 @@ func (s Shards) getBundled(ctx context.Context, shard model.ShardID, get model.G
 	return b.err != nil && (len(b.gets) == 1 || model.IsKind(b.err, model.NotServing)), b.err
 }
 
-func (all *bundles) join(shard model.ShardID, get model.Get) (b *bundle, place int, busy bool) {
+func (all *bundles) join(shard model.ShardID, get model.Get) (b *bundle, place int) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if b = all.open[shard]; b == nil || len(b.gets) == maxBundle {
@@ -53,30 +59,52 @@ func (all *bundles) join(shard model.ShardID, get model.Get) (b *bundle, place i
 			all.open = map[model.ShardID]*bundle{}
 		}
 		b = &bundle{gets: make([]model.Get, 0, maxBundle), done: make(chan struct{})}
-		all.open[shard] = b
-		all.inFlight++
+		if all.open[shard] = b; all.inFlight >= bundlesInFlight && !all.slow {
+			b.turn, all.waiting = make(chan struct{}), append(all.waiting, b)
+		}
 	}
 	b.gets = append(b.gets, get)
-	return b, len(b.gets) - 1, all.inFlight > 1
+	return b, len(b.gets) - 1
+}
+
+// depart waits for the bundle's turn, and closes it to further gets.
+func (all *bundles) depart(shard model.ShardID, b *bundle) {
+	if b.turn != nil {
+		patience := time.NewTimer(quickCall)
+		defer patience.Stop()
+		select {
+		case <-b.turn:
+		case <-patience.C:
+		}
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.inFlight++; all.open[shard] == b {
+		delete(all.open, shard)
+	}
+}
+
+// arrive lets all go that wait. There is one for each shard, unless they are full.
+func (all *bundles) arrive(took time.Duration) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.inFlight, all.slow = all.inFlight-1, took > quickCall
+	for _, b := range all.waiting {
+		close(b.turn)
+	}
+	clear(all.waiting)
+	all.waiting = all.waiting[:0]
 }
 
 func (s Shards) send(ctx context.Context, shard model.ShardID, b *bundle) {
-	all := &s.Peer.bundles
-	all.mu.Lock()
-	if all.open[shard] == b {
-		delete(all.open, shard)
+	defer close(b.done)
+	s.Peer.bundles.depart(shard, b)
+	began := time.Now()
+	rows, err := s.getRows(ctx, shard, b.gets)
+	if s.Peer.bundles.arrive(time.Since(began)); err == nil {
+		b.rows, err = unpackAll(rows)
 	}
-	all.mu.Unlock()
-	defer func() {
-		close(b.done)
-		all.mu.Lock()
-		defer all.mu.Unlock()
-		all.inFlight--
-	}()
-	var rows []byte
-	if rows, b.err = s.getRows(ctx, shard, b.gets); b.err == nil {
-		b.rows, b.err = unpackAll(rows)
-	}
+	b.err = err
 }
 
 func unpackAll(rows []byte) (all []model.Row, err error) {

@@ -65,6 +65,9 @@ func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Ge
 		return nil, failure(r.err)
 	}
 	err = h.regions.Get(ctx, model.ShardID(shard), gets, func(row model.Row) bool {
+		if rows == nil { // The others are likely of its size.
+			rows = make([]byte, 0, min(len(gets)*row.Size(), pageSize))
+		}
 		rows = packed.AppendResult(rows, row)
 		return len(rows) < pageSize
 	})
@@ -96,7 +99,7 @@ func (s Shards) Scan(ctx context.Context, shard model.ShardID, rows model.Span, 
 func (h shardsHandler) ScanRows(ctx context.Context, shard int64, rows *node.Span, sent *node.Scan, from *node.Position, wanted int64) (*node.Page, error) {
 	var r receiver
 	var scan *model.Scan
-	var position model.Position
+	position := model.Position{Wanted: int(wanted)}
 	if from.Lease == 0 {
 		scan = &model.Scan{Read: *r.read(sent.Query), Reversed: sent.Reversed, Batch: int(sent.Batch), Limit: int(sent.Limit)}
 		if scan.Filter != nil {

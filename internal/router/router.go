@@ -51,8 +51,6 @@ type Config struct {
 	Limits      Limits
 	// Remote says that shards may be on other nodes.
 	Remote bool
-	// ReadAhead is the memory for pages that scanners read before they are asked for.
-	ReadAhead int64
 }
 
 // Router is safe for concurrent use.
@@ -67,7 +65,6 @@ type Router struct {
 	remote      bool
 	traps       *traps
 	scanners    *scanners
-	readers     *aheadSlots
 	load        *stats.Regions
 }
 
@@ -78,7 +75,6 @@ func New(config Config) *Router {
 
 		catalog: config.Catalog, shards: config.Shards, clock: config.Clock, maxCellSize: config.MaxCellSize, remote: config.Remote,
 		traps: newTraps(config.Log, config.Clock), scanners: newScanners(config),
-		readers: newAheadSlots(config.ReadAhead),
 	}
 }
 

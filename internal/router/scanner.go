@@ -28,9 +28,6 @@ type Scanner struct {
 	lookahead *lookahead  // Nil unless the scan needs one.
 	surplus   []model.Row // From another node's page, beyond the room that a fetch had.
 	lastPage  bool        // Nothing follows the surplus.
-	ahead     *readAhead  // Nil unless pages are being read before they are asked for.
-	fullPages int         // Fetches that got all they asked for.
-	largeRows bool        // One was met that is too large for such a page.
 	ended     bool
 	failure   error // Set once results have been lost, so that the scan cannot go on with a gap.
 }
@@ -94,8 +91,6 @@ func (s *Scanner) Fetch(ctx context.Context, count int, emit model.Emit) error {
 	if err != nil && (started || left < count) {
 		s.failure = err
 		s.release()
-	} else if left == 0 {
-		s.considerReadingAhead(count)
 	}
 	return err
 }
@@ -126,7 +121,6 @@ func (s *Scanner) check(table *model.Table) error {
 
 // fill goes from shard to shard until the page is full or the scan ends. Emit counts wanted down.
 func (s *Scanner) fill(ctx context.Context, table *model.Table, wanted *int, emit model.Emit) error {
-	s.dropPagesOfOtherTable(table)
 	room := true
 	for ; room && len(s.surplus) > 0; s.surplus = s.surplus[1:] {
 		room, s.surplus[0] = emit(s.surplus[0]), model.Row{}
@@ -140,11 +134,12 @@ func (s *Scanner) fill(ctx context.Context, table *model.Table, wanted *int, emi
 		return room
 	}
 	for room && !s.lastPage && !s.position.Left.Empty() {
-		if s.position.Lease == 0 && s.ahead == nil {
+		if s.position.Lease == 0 {
 			s.lessor, s.leased = s.nextShard(table)
 		}
 		rows := s.leased
-		progress, err := s.nextRows(ctx, *wanted, take)
+		s.position.Wanted = *wanted
+		progress, err := s.router.shards.Scan(ctx, s.lessor, rows, &s.scan, &s.position, take)
 		switch {
 		case model.IsKind(err, model.NotServing):
 			s.position.Lease = 0
@@ -191,7 +186,6 @@ func (s *Scanner) Close() {
 }
 
 func (s *Scanner) release() {
-	s.stopReadingAhead()
 	if s.position.Lease != 0 {
 		s.router.shards.Release(s.lessor, s.position.Lease)
 		s.position.Lease = 0

@@ -70,7 +70,7 @@ func (s *Settings) ForMaster() master.Config {
 
 // ForRouter leaves out the catalog and the way to the shards.
 func (s *Settings) ForRouter() router.Config {
-	return router.Config{Limits: s.Limits, Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize, ReadAhead: memory.ReadAhead(s.MemoryLimit)}
+	return router.Config{Limits: s.Limits, Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize}
 }
 
 // CreateNamespaces makes those that are not among existing.

@@ -3,10 +3,8 @@ package standalone_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"testing"
-	"time"
 
 	"shingle/internal/cell"
 	"shingle/internal/model"
@@ -53,6 +51,7 @@ func keysOf(cells []cell.Cell) (keys []string) {
 
 func TestAScanThatReadsAheadGivesEachRowOnce(t *testing.T) {
 	n, rows := numberedRows(t, 1000)
+	n.put(rows[700], "f:a", noise(600<<10)) // Too large for a page.
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 60 {
 		scan, want := model.Scan{Reversed: r.IntN(2) == 0, Limit: r.IntN(2) * r.IntN(1000)}, slices.Clone(rows)
@@ -73,21 +72,14 @@ func TestAScanThatReadsAheadGivesEachRowOnce(t *testing.T) {
 			case 0:
 				must(t, n.reshapeAtRandom(r, rows))
 			case 1:
-				n.crowdOutIdleScanners()
+				if r.IntN(5) == 0 {
+					must(t, n.Master.DisableTable(t.Context(), tableName))
+					must(t, n.Master.EnableTable(t.Context(), tableName))
+				}
 			}
 		}
 		wantEqual(t, fmt.Sprint(got), fmt.Sprint(want))
 		scanner.Close()
-	}
-}
-
-// crowdOutIdleScanners makes others need every slot for reading ahead.
-func (n *node) crowdOutIdleScanners() {
-	n.clock.Sleep(2 * time.Minute)
-	for range runtime.GOMAXPROCS(0) {
-		scanner := n.openScanner(model.Scan{})
-		defer scanner.Close()
-		n.fetch(scanner, aheadPage, aheadPage)
 	}
 }
 
@@ -112,13 +104,4 @@ func TestPagesThatWereReadAheadGoWithTheirTable(t *testing.T) {
 	must(t, n.Master.DeleteTable(t.Context(), tableName))
 	n.create("f").put(rows[300], "f:a", "new")
 	wantEqual(t, values(n.fetch(scanner, aheadPage)), "0300=new")
-}
-
-func TestAnIdleScannerGivesUpItsPages(t *testing.T) {
-	n, rows := numberedRows(t, 10*aheadPage)
-	scanner := n.openScanner(model.Scan{})
-	n.fetch(scanner, aheadPage, aheadPage, 1)
-	n.put(rows[2*aheadPage+1], "f:a", "new")
-	n.crowdOutIdleScanners()
-	wantEqual(t, values(n.fetch(scanner, 1)), "0081=new")
 }

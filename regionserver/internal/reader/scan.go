@@ -38,7 +38,15 @@ func NewScanner(snapshot store.Snapshot, table *model.Table, scan *model.Scan, s
 // Close frees the snapshot.
 func (s *Scanner) Close() error { return s.snapshot.Close() }
 
-// Next emits results, and moves position past them. After an error, or the last result, only Close may follow.
+// Rewind goes back to an earlier position of a scan that has no filter or batch size. The snapshot stays.
+func (s *Scanner) Rewind(position *model.Position) {
+	s.span, s.started = s.span.Intersect(position.Left), false
+	for i := range s.rows.families {
+		s.rows.families[i].entered = false
+	}
+}
+
+// Next emits results, and moves position past them. After an error, or the last result, only Close or Rewind may follow.
 func (s *Scanner) Next(ctx context.Context, position *model.Position, emit model.Emit) (progress model.Progress, err error) {
 	if s.span.Empty() {
 		return model.SpanDone, nil

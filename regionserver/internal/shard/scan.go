@@ -44,7 +44,7 @@ func (s *Shard) Scan(ctx context.Context, rows model.Span, scan *model.Scan, pos
 	return progress, err
 }
 
-func (s *Shard) newScanner(rows model.Span, scan *model.Scan, position *model.Position) (*reader.Scanner, error) {
+func (s *Shard) newScanner(rows model.Span, scan *model.Scan, position *model.Position) (*scanner, error) {
 	if position.MidRow {
 		return nil, model.Errorf(model.ScannerExpired, "the scan lost its snapshot in the middle of a row, by a pause of over %v "+
 			"or a change to table %s or its server; open a new scanner at that row", MidRowLeaseTime, s.table.Name)
@@ -56,11 +56,11 @@ func (s *Shard) newScanner(rows model.Span, scan *model.Scan, position *model.Po
 	if err := s.syncs.awaitAll(); err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}
-	scanner, err := reader.NewScanner(snapshot, s.table, scan, rows, position, s.config.Clock.Millis(), s.config.RowLimit)
+	read, err := reader.NewScanner(snapshot, s.table, scan, rows, position, s.config.Clock.Millis(), s.config.RowLimit)
 	if err != nil {
 		return nil, errors.Join(err, snapshot.Close())
 	}
-	return scanner, nil
+	return &scanner{rows: read, scan: scan, slots: s.config.AheadSlots, mayReadAhead: scan.Filter == nil && scan.Batch <= 0}, nil
 }
 
 // Release ends a lease, unless it has ended already.
@@ -96,7 +96,7 @@ type leases struct {
 }
 
 type lease struct {
-	scanner *reader.Scanner
+	scanner *scanner
 	expires time.Duration
 	midRow  bool
 }
@@ -112,7 +112,7 @@ func (l *leases) grant(granted lease) uint64 {
 	return id
 }
 
-func (l *leases) take(id uint64) *reader.Scanner {
+func (l *leases) take(id uint64) *scanner {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	scanner := l.byID[id].scanner

@@ -24,8 +24,9 @@ type Config struct {
 	// CheckSpace and CheckReserve fail unless that many bytes may be written, for a client or to free space.
 	CheckSpace, CheckReserve func(size int) error
 	// CheckLogs fails while a sync cannot end because the disk is full.
-	CheckLogs func() error
-	RowLimit  *reader.RowLimit
+	CheckLogs  func() error
+	RowLimit   *reader.RowLimit
+	AheadSlots AheadSlots
 }
 
 // Shard is safe for concurrent use, except that SetTable and Close need it to themselves.
