@@ -59,6 +59,9 @@ func (fs *storeFS) open(name string, create func() (vfs.File, error)) (vfs.File,
 	if err != nil {
 		return nil, err
 	}
+	if file.isTable {
+		return newTableFile(file), nil
+	}
 	if fs.syncOS && strings.HasSuffix(name, ".log") {
 		return unsyncedLog{file}, nil
 	}

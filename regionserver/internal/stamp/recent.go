@@ -2,15 +2,11 @@ package stamp
 
 import (
 	"hash/maphash"
-	"maps"
 
 	"shingle/internal/cell"
 )
 
 const (
-	// A table of stamps is pruned when it has doubled, and not below this size.
-	minPrune = 64
-
 	// Each row has two entries beside those of its cells.
 	highestSalt = 0x9E3779B97F4A7C15
 	deletedSalt = 0xC2B2AE3D27D4EB4F
@@ -37,9 +33,8 @@ type Needs struct {
 // Recent remembers the stamps given to some rows, for as long as they are not behind the clock. A put then needs
 // no read. The lock of those rows guards it.
 type Recent struct {
-	stamps  map[uint64]int64
+	stamps  table
 	highest int64
-	pruneAt int
 }
 
 // Require adds the needs of the cells that await a stamp.
@@ -47,16 +42,16 @@ func (r *Recent) Require(needs *Needs, row Row, cells []cell.Cell, now int64) {
 	if r.highest < now {
 		return
 	}
-	highest := r.stamps[uint64(row)^highestSalt]
+	highest := r.stamps.get(uint64(row) ^ highestSalt)
 	if highest < now {
 		return
 	}
-	deleted := r.stamps[uint64(row)^deletedSalt]
+	deleted := r.stamps.get(uint64(row) ^ deletedSalt)
 	for i := range cells {
 		switch c := &cells[i]; {
 		case c.Timestamp != cell.Latest:
 		case c.Kind == cell.Put:
-			last := r.stamps[row.column(c)]
+			last := r.stamps.get(row.column(c))
 			needs.least, needs.wanted = max(needs.least, last, deleted+1), max(needs.wanted, last+1)
 		default:
 			needs.least = max(needs.least, highest)
@@ -69,32 +64,21 @@ func (r *Recent) Record(row Row, c *cell.Cell, stamp, now int64) {
 	if stamp > now+MaxLead {
 		return
 	}
-	r.forget(now)
+	if r.highest < now {
+		r.stamps.clear()
+	}
 	key := uint64(row) ^ deletedSalt
 	if c.Kind == cell.Put {
 		key = row.column(c)
 	}
-	r.stamps[key] = stamp
-	if key = uint64(row) ^ highestSalt; r.stamps[key] < stamp {
-		r.stamps[key] = stamp
+	r.stamps.set(key, stamp, now)
+	if key = uint64(row) ^ highestSalt; r.stamps.get(key) < stamp {
+		r.stamps.set(key, stamp, now)
 	}
 	r.highest = max(r.highest, stamp)
 }
 
 // Gave reports whether stamp is the last that the server gave to c's column.
 func (r *Recent) Gave(row Row, c *cell.Cell, stamp int64) bool {
-	last, found := r.stamps[row.column(c)]
-	return found && last == stamp
-}
-
-func (r *Recent) forget(now int64) {
-	switch {
-	case r.stamps == nil, r.highest < now && r.pruneAt > minPrune: // A map never shrinks, so a grown one is replaced.
-		r.stamps, r.pruneAt = map[uint64]int64{}, minPrune
-	case r.highest < now:
-		clear(r.stamps)
-	case len(r.stamps) >= r.pruneAt:
-		maps.DeleteFunc(r.stamps, func(_ uint64, stamp int64) bool { return stamp < now })
-		r.pruneAt = max(minPrune+1, 2*len(r.stamps))
-	}
+	return stamp != 0 && r.stamps.get(row.column(c)) == stamp
 }

@@ -1,0 +1,19 @@
+package stamp
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+func TestATableKeepsEveryStampThatIsNotBehindTheClock(t *testing.T) {
+	var stamps table
+	r, want := rand.New(rand.NewPCG(1, 1)), map[uint64]int64{}
+	for step := range int64(20_000) {
+		now, key := 1+step/200, r.Uint64N(1000)
+		want[key] = now + r.Int64N(3)
+		stamps.set(key, want[key], now)
+		if key = r.Uint64N(1000); stamps.get(key) != want[key] && (want[key] >= now || stamps.get(key) != 0) {
+			t.Fatalf("at %d, key %d has %d, not %d", now, key, stamps.get(key), want[key])
+		}
+	}
+}
