@@ -71,7 +71,13 @@ func runBench(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	ctx, restoreSignals := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	// A closed pipe or terminal must not leave the tables behind. Under nohup, a hang-up stays ignored.
+	signal.Ignore(syscall.SIGPIPE)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, restoreSignals := signal.NotifyContext(c.Context, endings...)
 	defer restoreSignals()
 	go func() {
 		<-ctx.Done()
@@ -82,17 +88,13 @@ func runBench(c *cli.Context) error {
 		return err
 	}
 	defer gateway.Close()
-	var errPrint error
 	printed := 0
-	err = session.Run(ctx, gateway, func(result *driver.Result) {
-		if c.Bool("json") {
-			errPrint = json.NewEncoder(c.App.Writer).Encode(result)
-		} else {
-			errPrint = printBenchResult(c.App.Writer, gateway.Options(), result, printed == 0)
+	return session.Run(ctx, gateway, func(result *driver.Result) error {
+		if printed++; c.Bool("json") {
+			return json.NewEncoder(c.App.Writer).Encode(result)
 		}
-		printed++
+		return printBenchResult(c.App.Writer, gateway.Options(), result, printed == 1)
 	})
-	return errors.Join(err, errPrint)
 }
 
 func benchSession(c *cli.Context, names []string) (session driver.Session, err error) {
@@ -130,6 +132,11 @@ func benchSession(c *cli.Context, names []string) (session driver.Session, err e
 	}
 	if len(names) == 0 {
 		return session, errors.New("name a workload, such as c for gets, or all")
+	}
+	for _, flag := range []string{"rows", "keep"} {
+		if c.IsSet(flag) && !session.NeedsTable() {
+			return session, fmt.Errorf("--%s has no effect on a load, which fills an empty table for --duration and then drops it", flag)
+		}
 	}
 	return session, nil
 }

@@ -2,11 +2,15 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"log/slog"
+	"os/signal"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
+	"shingle/internal/client"
 	"shingle/server"
 )
 
@@ -41,10 +45,40 @@ func TestBenchPrintsTextOrJSON(t *testing.T) {
 	}
 }
 
+func TestBenchStopsAndDropsItsTableWhenNobodyReads(t *testing.T) {
+	running, err := server.Start(server.Options{Addr: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer running.Close()
+	out, app := new(closedPipe), newApp(nil)
+	app.Writer = out
+	err = app.Run(strings.Fields("shingle bench --rows 10 --duration 10ms --warm-up 0s c a --connect " + running.Addr()))
+	if !errors.Is(err, syscall.EPIPE) || out.writes != 1 || !signal.Ignored(syscall.SIGPIPE) {
+		t.Errorf("%v, after %d writes", err, out.writes)
+	}
+	gateway, err := client.Dial(t.Context(), client.Options{Address: running.Addr()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer gateway.Close()
+	if names, err := gateway.Thrift1().GetTableNames(t.Context()); err != nil || len(names) > 0 {
+		t.Errorf("%v, and left %s", err, names)
+	}
+}
+
+type closedPipe struct{ writes int }
+
+func (p *closedPipe) Write([]byte) (int, error) {
+	p.writes++
+	return 0, syscall.EPIPE
+}
+
 func TestBenchRefusesBadArgumentsBeforeItConnects(t *testing.T) {
 	for args, says := range map[string]string{
 		"": "name a workload", "g": `no workload "g"`, "--rows 0 c": "--rows must be", "c --connections -1": "--connections must be",
 		"--rate 0 c": "--rate must be", "--duration 0s c": "--duration must be", "--warm-up -1s c": "--warm-up must be", "--table a/b c": "--table",
+		"--rows 5 load": "--rows has no effect", "--keep load load-16": "--keep has no effect",
 	} {
 		if _, err := runBenchCommand("--connect no-port " + args); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%q: %v", args, err)

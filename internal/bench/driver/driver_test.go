@@ -68,7 +68,7 @@ func TestEveryWorkloadInEveryEncoding(t *testing.T) {
 						session.Spec.Units = 30
 					}
 					var results []*Result
-					must(t, session.Run(t.Context(), gateway, func(r *Result) { results = append(results, r) }))
+					must(t, session.Run(t.Context(), gateway, func(r *Result) error { results = append(results, r); return nil }))
 					if len(results) != len(session.Workloads) {
 						t.Fatalf("%d results", len(results))
 					}
@@ -131,7 +131,7 @@ func TestAnothersTableIsLeftAlone(t *testing.T) {
 		gateway := dial(t, client.Options{Address: address, Dialect: dialect})
 		for _, name := range []string{"users", "empty", "t", "disabled"} {
 			session := Session{Workloads: []Workload{workload(t, "a"), workload(t, "load")}, Table: name, Rows: 10, Spec: Spec{Units: 1}}
-			err := session.Run(t.Context(), gateway, func(*Result) { t.Errorf("a workload ran on %s", name) })
+			err := session.Run(t.Context(), gateway, func(*Result) error { return errors.New("a workload ran") })
 			if !errors.Is(err, ErrForeignTable) && !strings.Contains(fmt.Sprint(err), "cannot tell whether shingle bench made table disabled") {
 				t.Errorf("%s, %s: %v", dialect, name, err)
 			}
@@ -150,7 +150,7 @@ func TestAKeptTableIsLoadedAgainOnlyForAnotherSize(t *testing.T) {
 	gateway := dial(t, client.Options{Address: startServer(t)})
 	regionAfter := func(rows uint64) (name string, writes int64) {
 		session := Session{Workloads: []Workload{workload(t, "c")}, Table: "t", Rows: rows, Keep: true, Spec: Spec{Duration: 10 * time.Millisecond}}
-		must(t, session.Run(t.Context(), gateway, func(*Result) {}))
+		must(t, session.Run(t.Context(), gateway, func(*Result) error { return nil }))
 		regions, err := gateway.Admin().ListRegions(t.Context(), "t")
 		must(t, err)
 		return regions[0].EncodedName, regions[0].WriteRequests

@@ -183,7 +183,7 @@ func TestARefusalIsReportedInTheServersWords(t *testing.T) {
 func TestThrift1AloneCannotMakeASaltedTable(t *testing.T) {
 	gateway := fault{}.behind(t, dial(t, client.Options{Address: startServer(t), Dialect: client.Thrift1}))
 	session := Session{Workloads: []Workload{workload(t, "c"), workload(t, "load-16")}, Table: "t", Rows: 10, Spec: Spec{Units: 1}}
-	err := session.Run(t.Context(), gateway, func(*Result) { t.Error("a workload ran first") })
+	err := session.Run(t.Context(), gateway, func(*Result) error { return errors.New("a workload ran first") })
 	if err == nil || !strings.Contains(err.Error(), "connect to the Thrift2 gateway") {
 		t.Error(err)
 	}
@@ -205,6 +205,27 @@ func TestAStallIsChargedToTheCallsThatWaitBehindIt(t *testing.T) {
 	must(t, err)
 	if least := float64(stall.Microseconds()) * 0.45; result.P50 < least || result.Operations != 100 {
 		t.Errorf("the median should be over %v µs: %+v", least, result)
+	}
+}
+
+func TestAStallThatOutlastsTheRunIsChargedToTheCallsNeverSent(t *testing.T) {
+	const stall, length = 400 * time.Millisecond, 200 * time.Millisecond
+	server := dial(t, client.Options{Address: startServer(t)})
+	table := open(t, server, 10)
+	for _, rate := range []float64{500, 1e8} {
+		var gets atomic.Int32
+		gateway := fault{before: func(method string) bool {
+			if method == "get" && gets.Add(1) == 6 {
+				time.Sleep(stall)
+			}
+			return false
+		}}.behind(t, server)
+		result, err := Run(t.Context(), gateway, table, Spec{Workload: workload(t, "c"), Connections: 1, Rate: rate, Duration: length})
+		must(t, err)
+		// On a starved machine the run may end before the stall begins.
+		if least := float64((stall - length).Microseconds()); gets.Load() >= 6 && (result.P50 < least || result.Unsent == 0) {
+			t.Errorf("the median should be over %v µs: %+v", least, result)
+		}
 	}
 }
 

@@ -14,16 +14,18 @@ const (
 
 // Histogram counts latencies. The zero value is empty.
 type Histogram struct {
-	buckets [(longestBits - precisionBits + 1) << precisionBits]uint32
+	buckets [(longestBits - precisionBits + 1) << precisionBits]int64
 	count   int64
 }
 
 // Record counts one.
-func (h *Histogram) Record(latency time.Duration) {
+func (h *Histogram) Record(latency time.Duration) { h.recordMany(latency, 1) }
+
+func (h *Histogram) recordMany(latency time.Duration, n int64) {
 	nanos := uint64(min(max(latency, 0), 1<<longestBits-1))
 	shift := max(0, bits.Len64(nanos)-precisionBits-1)
-	h.buckets[shift<<precisionBits+int(nanos>>shift)]++
-	h.count++
+	h.buckets[shift<<precisionBits+int(nanos>>shift)] += n
+	h.count += n
 }
 
 // Add adds another's counts.
@@ -38,7 +40,7 @@ func (h *Histogram) Add(other *Histogram) {
 func (h *Histogram) Quantile(share float64) time.Duration {
 	rank := int64(math.Ceil(share * float64(h.count)))
 	for i, count := range &h.buckets {
-		if rank -= int64(count); rank <= 0 {
+		if rank -= count; rank <= 0 {
 			shift := max(0, i>>precisionBits-1)
 			return time.Duration(i-shift<<precisionBits)<<shift + 1<<shift/2
 		}

@@ -14,7 +14,7 @@ type Result struct {
 	// PerSecond counts the Unit.
 	PerSecond float64 `json:"per_second"`
 	Unit      string  `json:"unit"`
-	// The latencies are those of whole operations.
+	// The latencies are those of whole operations, and the waits of the unsent.
 	P50  float64 `json:"p50_us"`
 	P99  float64 `json:"p99_us"`
 	P999 float64 `json:"p999_us"`

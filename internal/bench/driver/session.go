@@ -24,7 +24,7 @@ type Session struct {
 }
 
 // Run reports each result as it comes. However it ends, it drops the tables that it has used.
-func (s Session) Run(ctx context.Context, gateway *client.Conn, report func(*Result)) (err error) {
+func (s Session) Run(ctx context.Context, gateway *client.Conn, report func(*Result) error) (err error) {
 	for _, workload := range s.Workloads {
 		if err := CanCreate(ctx, gateway, max(1, workload.Regions)); err != nil {
 			return fmt.Errorf("workload %s: %w", workload.Name, err)
@@ -34,7 +34,7 @@ func (s Session) Run(ctx context.Context, gateway *client.Conn, report func(*Res
 		}
 	}
 	var table *Table
-	if slices.ContainsFunc(s.Workloads, func(w Workload) bool { return w.Regions == 0 }) {
+	if s.NeedsTable() {
 		if !s.Keep {
 			defer func() { err = dropAfter(ctx, gateway, s.Table, err) }()
 		}
@@ -50,6 +50,11 @@ func (s Session) Run(ctx context.Context, gateway *client.Conn, report func(*Res
 	return nil
 }
 
+// NeedsTable reports whether any workload is not a load.
+func (s Session) NeedsTable() bool {
+	return slices.ContainsFunc(s.Workloads, func(w Workload) bool { return w.Regions == 0 })
+}
+
 func (s Session) tableOf(workload Workload) string {
 	if workload.Regions == 0 {
 		return s.Table
@@ -57,7 +62,7 @@ func (s Session) tableOf(workload Workload) string {
 	return s.Table + "_" + workload.Name
 }
 
-func (s Session) runOne(ctx context.Context, gateway *client.Conn, table *Table, workload Workload, report func(*Result)) (err error) {
+func (s Session) runOne(ctx context.Context, gateway *client.Conn, table *Table, workload Workload, report func(*Result) error) (err error) {
 	if workload.Regions > 0 {
 		defer func() { err = dropAfter(ctx, gateway, s.tableOf(workload), err) }()
 		if table, err = Create(ctx, gateway, s.tableOf(workload), workload.Regions); err != nil {
@@ -73,10 +78,10 @@ func (s Session) runOne(ctx context.Context, gateway *client.Conn, table *Table,
 		}
 	}
 	result, err := Run(ctx, gateway, table, spec)
-	if err == nil {
-		report(result)
+	if err != nil {
+		return err
 	}
-	return err
+	return report(result)
 }
 
 // dropAfter keeps a table that gave a wrong answer, as evidence.

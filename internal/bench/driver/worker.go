@@ -2,6 +2,7 @@ package driver
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"sync/atomic"
 	"time"
@@ -38,7 +39,7 @@ func (w *worker) work(stream rawcall.Stream) error {
 	for !w.isOver(now) {
 		due := now
 		if w.Rate > 0 {
-			if due = w.due(); w.isOver(due) {
+			if due = w.due(w.operations); w.isOver(due) {
 				break
 			}
 			if due > now {
@@ -64,14 +65,29 @@ func (w *worker) work(stream rawcall.Stream) error {
 		w.done.Add(uint64(units))
 		w.busySince.Store(0)
 	}
+	w.chargeUnsent(free)
 	w.busySince.Store(int64(now) + 1)
 	defer w.busySince.Store(0)
 	return w.endScan()
 }
 
 // due spreads the operations of all connections evenly.
-func (w *worker) due() time.Duration {
-	return time.Duration(float64(w.operations*int64(w.Connections)+int64(w.index)) / w.Rate * float64(time.Second))
+func (w *worker) due(operation int64) time.Duration {
+	return time.Duration(float64(operation*int64(w.Connections)+int64(w.index)) / w.Rate * float64(time.Second))
+}
+
+// chargeUnsent counts the wait so far of the operations that the run's end found queued. Otherwise a stall that
+// lasts to the end would be charged to one operation.
+func (w *worker) chargeUnsent(free time.Duration) {
+	if w.Rate == 0 || w.Units > 0 {
+		return
+	}
+	const mostGroups = 10_000 // There may be billions.
+	end := int64(math.Ceil((w.Rate*min(free, w.Duration).Seconds() - float64(w.index)) / float64(w.Connections)))
+	group := (end-w.operations)/mostGroups + 1
+	for next := w.operations; next < end; next += group {
+		w.latencies.recordMany(free-w.due(next), min(group, end-next))
+	}
 }
 
 func (r *run) isOver(now time.Duration) bool {
