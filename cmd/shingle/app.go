@@ -26,7 +26,7 @@ func newApp(run serveFunc) *cli.App {
 // usageError replaces the library's habit of printing the whole help, on stdout, above the error.
 func usageError(c *cli.Context, err error, _ bool) error {
 	if strings.HasSuffix(err.Error(), "parse error") {
-		err = fmt.Errorf("%w: a port is a number, and a time has a unit, as in 100ms", err)
+		err = fmt.Errorf("%w: a number has only digits, and a time has a unit, as in 100ms", err)
 	}
 	return fmt.Errorf("%w; see '%s --help'", err, c.Command.HelpName)
 }

@@ -17,7 +17,7 @@ const (
 	// The scale part's memory holds the larger table in the block cache. Its rounds are long, so there are fewer.
 	scaleMegabytes, scaleRounds = 8192, 3
 	// coldRounds is fewer too. The long load has already warmed up much of HBase.
-	coldRounds, coldWarmUpDivisor = 3, 3
+	coldRounds, coldWarmUpDivisor = 3, 6
 )
 
 // smallHeapSettings keep HBase from blocking writers, as it would with memstores no larger than one flush, and let it

@@ -42,7 +42,7 @@ func (h heaps) total() int64 { return h.Server + h.Gateway }
 
 var (
 	fullPlan = plan{
-		Rounds: 5, Turn: 600 * time.Millisecond, WarmUp: 120 * time.Second, Rows: 100_000, ScaleRows: 100_000, ColdFactor: 10,
+		Rounds: 5, Turn: 600 * time.Millisecond, WarmUp: 240 * time.Second, Rows: 100_000, ScaleRows: 100_000, ColdFactor: 16,
 		Cached: heaps{2048, 512}, Cold: heaps{480, 160},
 	}
 	tinyPlan = plan{

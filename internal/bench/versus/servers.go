@@ -93,7 +93,7 @@ func (s *stage) startHBase(ctx context.Context, size heaps, settings ...string) 
 	// HBase lives until this shell's stdin closes, so it ends with the benchmark however that ends.
 	const hold = `printf '%s\n' "$HBASE_THRIFT1" "$HBASE_THRIFT2" "$HBASE_DIR"; read _ || true`
 	holder := exec.CommandContext(ctx, script, append(append(append([]string{"with"}, hbaseSettings...), settings...), "sh", "-c", hold)...)
-	holder.Env = append(os.Environ(), "TMPDIR="+s.dataDir, "THRIFT_FLAGS=",
+	holder.Env = append(os.Environ(), "TMPDIR="+s.dataDir, "THRIFT_FLAGS=", "JAVA_TOOL_OPTIONS=-XX:InitialRAMPercentage=100", // Heaps start full-sized.
 		fmt.Sprintf("HBASE_HEAP=%dm", size.Server), fmt.Sprintf("THRIFT_HEAP=%dm", size.Gateway))
 	holder.Stderr, holder.Cancel = s.log, func() error { return holder.Process.Signal(syscall.SIGTERM) }
 	holder.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C reaches only us, and we end it.
