@@ -82,6 +82,19 @@ func TestCaseInsensitiveReferenceIsRefusedOutsideASCII(t *testing.T) {
 }
 
 // FuzzCompile checks that whatever parses can be translated, and that the two engines agree on it.
+func TestALargeCountOfAClassFindsLargeValues(t *testing.T) {
+	const count = 2_000_000
+	for _, pattern := range []string{`^.{2000000,}`, `^\w{2000000}`, `^(?:[a-z]{1000}){2000}`} {
+		re := mustCompile(t, pattern)
+		re.limit = time.Minute
+		for _, length := range []int{count - 1, count} {
+			if matched, err := re.Match([]byte(strings.Repeat("v", length))); err != nil || matched != (length == count) {
+				t.Errorf("%s on %d bytes: got %v, %v", pattern, length, matched, err)
+			}
+		}
+	}
+}
+
 func FuzzCompile(f *testing.F) {
 	for _, java := range readAnswers(f)[:100] {
 		f.Add(java.pattern, uint32(java.flags), []byte(strings.Join(java.texts, "")))

@@ -2,6 +2,7 @@ package javaregex
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -60,11 +61,14 @@ func unrolledSize(n node) int {
 	return min(size, maxUnrolled+1)
 }
 
-// demandedSize adds up the characters that counted repeats demand, which regexp2 may spell out. It stops counting past MaxCost.
+// demandedSize adds up the characters that counted repeats demand and regexp2 may spell out, which it does for a letter
+// in either case but for no wider class. It stops counting past MaxCost.
 func demandedSize(n node) (size int) {
 	switch n := n.(type) {
 	case runeSet:
-		size = 1
+		if len(n) <= 2 && !slices.ContainsFunc(n, func(s span) bool { return s.low != s.high }) {
+			size = 1
+		}
 	case sequence:
 		for _, part := range n {
 			size += demandedSize(part)
