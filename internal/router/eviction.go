@@ -4,46 +4,58 @@ import (
 	"container/list"
 	"context"
 	"net"
-	"time"
 
 	"shingle/internal/model"
 )
 
 const (
-	minScannerMemory = 32 << 20
-	// Scanners that were used within activeTime may take activeMemoryFactor times their memory before one is closed.
-	activeTime         = 10 * time.Second
-	activeMemoryFactor = 4
-	sliceSize          = 24
+	// minScannerMemory is more than the largest filter takes.
+	minScannerMemory = 128 << 20
+	sliceSize        = 24
 )
 
 // share is what a connection or an address holds.
 type share struct{ count, memory int }
 
-// opener is a connection that has opened scanners. They outlive it.
+// opener is a connection that has opened scanners, or all the closed connections of an address.
 type opener struct {
 	share
 	client, address string
-	connected       context.Context
 	host            *share
 	byUse           list.List // Of registered, the longest idle first.
+	unwatch         func() bool
 }
 
 func (s *scanners) openerAt(connected context.Context, client string) *opener {
+	address, _, _ := net.SplitHostPort(client)
+	if connected.Err() != nil {
+		connected, client = context.Background(), address
+	}
 	o := s.openers[client]
 	if o == nil {
-		o = &opener{client: client}
-		if o.address, _, _ = net.SplitHostPort(client); s.hosts[o.address] == nil {
-			s.hosts[o.address] = new(share)
+		if s.hosts[address] == nil {
+			s.hosts[address] = new(share)
 		}
-		o.host, s.openers[client] = s.hosts[o.address], o
+		o = &opener{client: client, address: address, host: s.hosts[address]}
+		o.unwatch, s.openers[client] = context.AfterFunc(connected, func() { s.inherit(connected, o) }), o
 	}
-	o.connected = connected
 	return o
+}
+
+// inherit passes the scanners of a closed connection to its address.
+func (s *scanners) inherit(closed context.Context, o *opener) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for o.count > 0 {
+		entry := o.byUse.Front().Value.(*registered)
+		s.remove(entry)
+		s.add(entry, s.openerAt(closed, o.client))
+	}
 }
 
 func (s *scanners) forgetIfEmpty(o *opener) {
 	if o.count == 0 {
+		o.unwatch()
 		delete(s.openers, o.client)
 	}
 	if o.host.count == 0 {
@@ -62,9 +74,12 @@ func (s *scanners) count(entry *registered, sign int) {
 // evictFor removes other scanners until the limits hold. The caller must close them.
 func (s *scanners) evictFor(spared *registered) (evicted []*Scanner) {
 	for len(s.byID) > s.maxCount || s.memory > s.maxMemory {
-		now := s.clock.Elapsed()
-		victim := s.victim(spared, now)
-		if victim == nil || len(s.byID) <= s.maxCount && s.memory <= activeMemoryFactor*s.maxMemory && now-victim.lastUse < activeTime {
+		leastMemory := 0
+		if len(s.byID) <= s.maxCount { // Closing small ones would not help.
+			leastMemory = s.memory / len(s.byID)
+		}
+		victim := s.victim(spared, leastMemory)
+		if victim == nil {
 			break
 		}
 		s.remove(victim)
@@ -74,20 +89,21 @@ func (s *scanners) evictFor(spared *registered) (evicted []*Scanner) {
 	return evicted
 }
 
-// victim weighs a scanner's idle time by all that its connection holds, and its address. So a client that abandons
-// scanners fast loses its own, and not those that another uses slowly. A closed connection counts as its whole address.
-func (s *scanners) victim(spared *registered, now time.Duration) (found *registered) {
+// victim weighs a scanner's idle time by all that its opener holds, and its address. So a client that abandons
+// scanners fast loses its own, and not those that another uses slowly.
+func (s *scanners) victim(spared *registered, leastMemory int) (found *registered) {
 	weight := func(held *share) float64 {
 		return float64(held.count)/float64(s.maxCount) + float64(held.memory)/float64(s.maxMemory)
 	}
-	var highest float64
+	now, highest := s.clock.Elapsed(), 0.0
 	for _, o := range s.openers {
-		oldest, held := o.byUse.Front().Value.(*registered), &o.share
-		if o.connected.Err() != nil {
-			held = o.host
-		}
-		if score := float64(now-oldest.lastUse+1) * weight(held) * weight(o.host); score > highest && oldest != spared {
-			found, highest = oldest, score
+		for place := o.byUse.Front(); place != nil; place = place.Next() {
+			if entry := place.Value.(*registered); entry != spared && entry.memory >= leastMemory {
+				if score := float64(now-entry.lastUse+1) * weight(&o.share) * weight(o.host); score > highest {
+					found, highest = entry, score
+				}
+				break
+			}
 		}
 	}
 	return found

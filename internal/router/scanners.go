@@ -17,7 +17,7 @@ import (
 const MaxScanners = 10_000
 
 var errUnknownScanner = model.Errorf(model.UnknownScanner,
-	"the scanner was never opened, was closed, or was the longest idle when too many were open (--max-scanners)")
+	"the scanner was never opened, was closed, or was the longest idle at --max-scanners or their share of --memory-limit")
 
 // scanners gives ids to scanners, for use from any connection.
 type scanners struct {
@@ -62,9 +62,7 @@ func (r *Router) AddScanner(connected context.Context, client string, scanner *S
 		entry.id = s.nextID
 		_, taken = s.byID[entry.id]
 	}
-	entry.opener, entry.lastUse = s.openerAt(connected, client), s.clock.Elapsed()
-	entry.place, s.byID[entry.id], s.byScanner[scanner] = entry.opener.byUse.PushBack(entry), entry, entry
-	s.count(entry, 1)
+	s.add(entry, s.openerAt(connected, client))
 	evicted := s.evictFor(entry)
 	s.mu.Unlock()
 	r.closeEvicted(evicted)
@@ -102,6 +100,12 @@ func (r *Router) closeEvicted(evicted []*Scanner) {
 func (s *scanners) touch(entry *registered) {
 	entry.lastUse = s.clock.Elapsed()
 	entry.opener.byUse.MoveToBack(entry.place)
+}
+
+func (s *scanners) add(entry *registered, o *opener) {
+	entry.opener, entry.place, entry.lastUse = o, o.byUse.PushBack(entry), s.clock.Elapsed()
+	s.byID[entry.id], s.byScanner[entry.scanner] = entry, entry
+	s.count(entry, 1)
 }
 
 func (s *scanners) remove(entry *registered) {

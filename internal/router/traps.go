@@ -22,7 +22,8 @@ const (
 		"send the put in a later call"
 	unselectedColumn trap = "a filter tests a column that the read does not select, so it sees the column as missing: " +
 		"add it to the columns"
-	abandonedScanners trap = "too many scanners are open, so the longest idle was closed: close scanners after use, or raise --max-scanners"
+	abandonedScanners trap = "too many scanners are open, so the longest idle was closed: close scanners after use, " +
+		"or raise --max-scanners, or --memory-limit if their filters are large"
 )
 
 const (
