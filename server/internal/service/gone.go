@@ -6,9 +6,9 @@ import (
 	"shingle/internal/model"
 )
 
-// stopWithClient lets a call on data end when its client has gone. Any other runs to its end, as a change of a schema must.
+// stopWithClient lets a read end when its client has gone. Any other call runs to its end, so that none is left half done.
 func (x *Exchange) stopWithClient() {
-	if x.Access == ReadsData || x.Access == WritesData {
+	if x.Access == ReadsData {
 		x.Ctx = x.Call.Wanted()
 	}
 }

@@ -27,7 +27,9 @@ type connection struct {
 	dispatch    Dispatcher
 	// send delivers a reply in the client's transport. The first frameHeaderSize bytes are spare.
 	send func(reply []byte) error
-	user string
+	// replyForm is buffered, framed or overHTTP.
+	replyForm opening
+	user      string
 }
 
 func (s *Server) serveVisit(v *visit) {
@@ -38,7 +40,7 @@ func (s *Server) serveVisit(v *visit) {
 	c.socket = socket{conn: v.raw, visit: v, patience: s.config.StallTimeout}
 	c.replyMemory.claim = &v.claim
 	c.inbox.init(&c.socket, &v.claim)
-	c.send = c.sendBuffered
+	c.send, c.replyForm, v.sendEarly = c.sendBuffered, buffered, c.sendFirstByte
 	defer c.inbox.clear()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -138,7 +140,7 @@ func (c *connection) answer(message []byte) error {
 	call := c.newCall()
 	defer call.release()
 	call.arguments = message[c.request.argumentsAt:]
-	if err := c.invoke(call); err != nil {
+	if err := c.invokeWatched(call); err != nil {
 		call.fail(c.server.ctx, err)
 	}
 	if call.keepLastRow() {
@@ -150,7 +152,7 @@ func (c *connection) answer(message []byte) error {
 	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) {
 		c.server.roster.stalls.Add(1)
 		c.server.budget.distrust(c.visit.claim.host)
-		c.warn(fmt.Errorf("its reply went unread for %v; see --stall-timeout", c.socket.patience))
+		c.warn(errors.New("its reply went unread for too long; see --stall-timeout"))
 	}
 	return err
 }

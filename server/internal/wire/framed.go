@@ -7,7 +7,7 @@ const frameHeaderSize = 4
 // serveFramed serves messages that each follow their length. The length lets the connection
 // outlive any fault inside a message.
 func (c *connection) serveFramed() {
-	c.send = c.sendFramed
+	c.send, c.replyForm = c.sendFramed, framed
 	for c.awaitRequest() {
 		size, err := c.receiveFrameSize()
 		if err != nil {
@@ -43,6 +43,12 @@ func (c *connection) receiveFrameSize() (int, error) {
 }
 
 func (c *connection) sendFramed(reply []byte) error {
+	if c.socket.sentEarly > 0 && len(reply) > frameHeaderSize+maxEarlyFrame { // Thrift's libraries read across frames.
+		if err := c.sendFramed(reply[:frameHeaderSize+maxEarlyFrame]); err != nil {
+			return err
+		}
+		reply = reply[maxEarlyFrame:]
+	}
 	binary.BigEndian.PutUint32(reply, uint32(len(reply)-frameHeaderSize))
 	return c.socket.write(reply)
 }

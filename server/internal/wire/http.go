@@ -40,7 +40,7 @@ func (c *connection) serveHTTP(g *guard) {
 	h := &httpConnection{connection: c, guard: g}
 	h.limited.R = io.MultiReader(bytes.NewReader(bytes.Clone(c.inbox.bytes())), &c.socket)
 	h.reader = bufio.NewReader(&h.limited)
-	c.send = h.sendReply
+	c.send, c.replyForm = h.sendReply, overHTTP
 	for h.serveRequest() {
 		if !h.awaitRequest() {
 			return
@@ -122,7 +122,7 @@ func (h *httpConnection) sendReply(reply []byte) error {
 		if _, isTLS := h.socket.conn.(*encrypted); isTLS { // It would write each part by itself.
 			return h.socket.write(slices.Concat(h.head, body))
 		}
-		_, err := (&net.Buffers{h.head, body}).WriteTo(h.socket.conn)
+		_, err := (&net.Buffers{h.socket.unsent(h.head), body}).WriteTo(h.socket.conn)
 		return err
 	}
 	if err := h.socket.write(h.head); err != nil {

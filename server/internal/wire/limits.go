@@ -63,8 +63,10 @@ const (
 	// stallTimeout is how long, by default, a half-sent request or reply may take over each stallStride bytes.
 	stallTimeout = 30 * time.Second
 	stallStride  = 256 << 10
-	// contendedStallPart divides that time for a request that holds memory while others wait.
+	// contendedStallPart divides that time for a request or reply that holds memory while others wait.
 	contendedStallPart = 6
+	// looksAtReply is how often in that time a reply's progress is looked at.
+	looksAtReply = 60
 	// watchInterval is the time between two looks at the calls that are running.
 	watchInterval = 500 * time.Millisecond
 	// doomedTimeout is the wait for the method name of a request already known to be too large.

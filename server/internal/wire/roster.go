@@ -73,6 +73,7 @@ func (r *roster) enter(conn net.Conn) *visit {
 	v := &visit{roster: r, raw: conn, claim: claim{budget: r.server.budget, host: r.hosts[addr], unproven: true}}
 	v.ctx, v.stop = context.WithCancelCause(r.server.ctx)
 	v.awaitClient()
+	v.sendTurn.Lock()
 	v.claim.host.connections++
 	r.visits[v] = struct{}{}
 	if len(r.visits)-r.leaving > r.server.config.MaxConnections {
@@ -87,7 +88,7 @@ func (r *roster) makeRoomFor(newcomer *visit) {
 	victim := worst(r.visits, func(v *visit) (held int, waited time.Duration) {
 		held, waited = v.claim.host.connections, v.waited(now)
 		switch {
-		case v.leaving, held <= own.connections && (v.claim.host != own || waited < minIdleTime):
+		case v.leaving, v.replying.Load(), held <= own.connections && (v.claim.host != own || waited < minIdleTime):
 			return 0, -1
 		case !v.hasCalled.Load():
 			waited *= silenceWeight

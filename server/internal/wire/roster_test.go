@@ -67,6 +67,19 @@ func TestARunningCallIsNotClosedForANewcomer(t *testing.T) {
 	})
 }
 
+func TestAReplyUnderWayIsNotClosedForANewcomer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newTestServer(0, nil)
+		s.config.MaxConnections = 1
+		reading := pipeFrom(t, s, 1)
+		reading.send(plain.request(t, "echo", payload(1<<20)))
+		time.Sleep(2 * minIdleTime)
+		pipeFrom(t, s, 1).call("echo").expectException(thrift.PROTOCOL_ERROR, "--max-connections")
+		time.Sleep(2 * farewellTimeout)
+		reading.expectEcho(1 << 20)
+	})
+}
+
 func TestTooManyHalfSentRequestsCostTheirSenderItsOldest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, request := newTestServer(0, nil), plain.request(t, "echo", payload(100))

@@ -60,6 +60,7 @@ func (c *connection) serveAfterSASL() {
 	early := bytes.NewReader(bytes.Clone(c.inbox.bytes()))
 	c.inbox.clear()
 	c.inbox.source, c.send = &sasl.Unframer{Source: io.MultiReader(early, c.inbox.source)}, c.sendFramed
+	c.replyForm = framed
 	c.serveBuffered()
 }
 

@@ -20,6 +20,7 @@ type socket struct {
 	deadline   time.Time // Zero while none is set.
 	progress   int       // Bytes read since it was.
 	err        error     // The first failure; no read follows it.
+	sentEarly  int       // Bytes of the next reply.
 }
 
 func (s *socket) Read(into []byte) (int, error) {
@@ -82,19 +83,44 @@ func (s *socket) restartClock() {
 
 // write sends data. A peer that stops reading cannot pin a large reply in memory.
 func (s *socket) write(data []byte) error {
-	if len(data) <= smallSize {
+	if data = s.unsent(data); len(data) <= smallSize {
 		_, err := s.conn.Write(data)
 		return err
 	}
-	for len(data) > 0 {
-		_ = s.conn.SetWriteDeadline(time.Now().Add(s.patience))
-		n, err := s.conn.Write(data)
-		if err != nil && (n < stallStride || !errors.Is(err, os.ErrDeadlineExceeded)) {
-			return err
-		}
-		data = data[n:]
+	s.visit.replying.Store(true)
+	defer s.visit.replying.Store(false)
+	defer s.visit.awaitClient()
+	if err := s.writeLarge(data); err != nil {
+		return err
 	}
 	return s.conn.SetWriteDeadline(time.Time{})
+}
+
+// writeLarge looks at its progress often, or what the kernel's buffer takes at once would buy the peer a second term.
+func (s *socket) writeLarge(data []byte) error {
+	now := time.Now()
+	if _, isTLS := s.conn.(*encrypted); isTLS { // It keeps time itself.
+		_ = s.conn.SetWriteDeadline(now.Add(s.patience))
+		_, err := s.conn.Write(data)
+		return err
+	}
+	for moved, strode, progress := now, now, 0; ; {
+		_ = s.conn.SetWriteDeadline(now.Add(s.patience / looksAtReply))
+		n, err := s.conn.Write(data)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+		if now = time.Now(); n > 0 {
+			data, progress, moved = data[n:], progress+n, now
+		}
+		if progress >= stallStride {
+			strode, progress = now, 0
+		}
+		claim := &s.visit.claim
+		if now.Sub(strode) >= s.patience || now.Sub(moved) >= s.patience/contendedStallPart && claim.budget.isAwaitedFrom(claim) {
+			return err
+		}
+	}
 }
 
 // linger lets the peer read a last error: closing with its bytes unread would reset the connection.

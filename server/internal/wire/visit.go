@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"net"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -24,10 +25,16 @@ type visit struct {
 	// refusal, if set, is the answer to the first call.
 	refusal error
 
+	// sendTurn is held by the connection, except while a method runs. Whoever takes it then may call sendEarly.
+	sendTurn  sync.Mutex
+	sendEarly func()
+	// replying is set while a large reply is being sent.
+	replying atomic.Bool
+
 	// These need the roster's lock.
 	leaving    bool
 	lastSeen   int64
-	halfClosed time.Time // When the watch noticed that.
+	halfClosed time.Time // When the watch noticed that in the present call.
 }
 
 const workingBit = 1

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"io"
 	"net"
 	"syscall"
 	"testing"
@@ -43,12 +44,41 @@ func TestLoneHugeFrameLengthIsAnsweredSoon(t *testing.T) {
 	})
 }
 
+func (c *client) skip(size int64) {
+	c.t.Helper()
+	_, err := io.CopyN(io.Discard, c.conn, size)
+	must(c.t, err)
+}
+
 func TestUnreadReplyIsDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := pipe(t, plain, newTestServer(0, nil))
 		c.send(plain.request(t, "echo", payload(1<<20)))
+		for range 3 {
+			time.Sleep(stallTimeout - time.Second)
+			c.skip(stallStride)
+		}
 		time.Sleep(stallTimeout + time.Second)
 		c.expectClosed()
+	})
+}
+
+func TestUnreadReplyDoesNotKeepMemoryFromOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := readingServer(3, 1<<20, new(shardLock))
+		slow := pipe(t, plain, s).call("get")
+		synctest.Wait()
+		other := pipe(t, plain, s).call("get")
+		for range 4 {
+			time.Sleep(stallTimeout/contendedStallPart - time.Second)
+			slow.skip(100)
+		}
+		began := time.Now()
+		if other.rowCount(); time.Since(began) > stallTimeout/contendedStallPart+time.Second {
+			t.Errorf("the other waited for %v", time.Since(began))
+		}
+		slow.expectClosed()
+		expectAllFree(t, s)
 	})
 }
 

@@ -35,6 +35,8 @@ func (r *roster) look() {
 		if state&workingBit != 0 && v.ctx.Err() == nil {
 			if busy = true; state == v.lastSeen {
 				r.stopIfGone(v)
+			} else {
+				v.halfClosed = time.Time{}
 			}
 		}
 		v.lastSeen = state
@@ -47,8 +49,7 @@ func (r *roster) look() {
 
 // stopIfGone ends a long call that nobody waits for.
 //
-// A client that has closed its socket looks like one that has only closed its sending half, until it is sent something.
-// A proxy hides the difference for good, so the second kind gets a bounded time.
+// A proxy can hide for good whether its client has gone or has only closed its sending half, so that gets a bounded time.
 func (r *roster) stopIfGone(v *visit) {
 	var cause error
 	switch state, patience := probe(v.raw), r.server.config.StallTimeout; {
@@ -58,9 +59,9 @@ func (r *roster) stopIfGone(v *visit) {
 		cause = errClientGone
 	case v.halfClosed.IsZero():
 		v.halfClosed = time.Now()
-		nudge(v.raw)
-		return
+		fallthrough
 	case time.Since(v.halfClosed) < patience:
+		v.nudge()
 		return
 	default:
 		cause = fmt.Errorf("the call was stopped %v after its client closed half of the connection; keep that open, or raise --stall-timeout", patience)
