@@ -19,7 +19,7 @@ import (
 const (
 	memoryPerConnection, leastConnections = 64 << 10, 10_000
 	memoryPerHalfSent, leastHalfSent      = 1 << 20, 1000
-	scannerMemoryPart                     = 20
+	scannerMemoryPart                     = 10
 )
 
 // checkLimit lets zero pass, which stands for the default.
@@ -57,6 +57,8 @@ func openFileLimit() int {
 func (o *Options) maxConnections() int {
 	return cmp.Or(o.MaxConnections, min(max(leastConnections, int(o.MemoryLimit/memoryPerConnection)), openFileLimit()/4*3))
 }
+
+func maxInfoConnections() int { return max(1, min(256, openFileLimit()/16)) }
 
 func (o *Options) maxHalfSent() int {
 	return cmp.Or(o.MaxHalfSentRequests, max(leastHalfSent, int(o.MemoryLimit/memoryPerHalfSent)))

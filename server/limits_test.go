@@ -1,8 +1,10 @@
 package server_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"runtime"
 	"strings"
@@ -65,6 +67,28 @@ func TestEachLimitNamesItsFlag(t *testing.T) {
 	} {
 		_, err := server.Start(options)
 		expect(flag, err)
+	}
+}
+
+func TestIdleConnectionsDoNotFillTheInfoPort(t *testing.T) {
+	port, err := rig.FreePort()
+	must(t, err)
+	start(t, server.Options{InfoAddr: rig.Addr(port)})
+	var idle []net.Conn
+	for range 257 {
+		conn, err := net.Dial("tcp", rig.Addr(port))
+		must(t, err)
+		defer conn.Close()
+		idle = append(idle, conn)
+	}
+	must(t, idle[0].SetReadDeadline(time.Now().Add(8*time.Second))) // Before the port's own timeout.
+	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the longest idle got %v", err)
+	}
+	response, err := http.Get("http://" + rig.Addr(port) + "/healthz")
+	must(t, err)
+	if must(t, response.Body.Close()); response.StatusCode != http.StatusOK {
+		t.Errorf("a probe got %s", response.Status)
 	}
 }
 

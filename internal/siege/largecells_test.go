@@ -40,5 +40,5 @@ func TestManyScansOverLargeCellsStayWithinTheMemoryLimit(t *testing.T) {
 		})
 	}
 	must(t, all.Wait())
-	checkPeak(t, process, p)
+	checkPeak(t, process, p.memory*2/3) // The caches are all but empty, so their shares must be left over.
 }

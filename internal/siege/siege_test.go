@@ -94,13 +94,13 @@ func metric(t *testing.T, infoAddr, name string) int {
 }
 
 // checkPeak ends the server.
-func checkPeak(t *testing.T, process *exec.Cmd, p plan) {
+func checkPeak(t *testing.T, process *exec.Cmd, limit int64) {
 	must(t, process.Process.Signal(syscall.SIGTERM))
 	must(t, process.Wait())
 	peak := process.ProcessState.SysUsage().(*syscall.Rusage).Maxrss << 10
-	t.Logf("at most %d MB resident, of %d", peak>>20, p.memory>>20)
-	if peak > p.memory {
-		t.Error("the server went beyond its memory limit")
+	t.Logf("at most %d MB resident, of %d", peak>>20, limit>>20)
+	if peak > limit {
+		t.Error("the server took too much memory")
 	}
 }
 
@@ -143,7 +143,7 @@ func TestAnOrdinaryClientIsServedUnderSiege(t *testing.T) {
 	t.Logf("in %v: %d connections, %d stalled requests ended, %d of %d scanners evicted, %d oversized requests refused",
 		took.Round(time.Second), connections, stalled, evicted, p.scanners, refused)
 	t.Logf("the ordinary client made %d rounds, the slowest in %v", user.rounds.Load(), user.slowest.Round(time.Millisecond))
-	checkPeak(t, process, p)
+	checkPeak(t, process, p.memory)
 	if connections < p.idle || evicted == 0 || refused == 0 {
 		t.Error("the siege did not take place")
 	}

@@ -38,6 +38,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Gate is nil on a server that admits everybody, without TLS.
 	Gate *login.Gate
+	// MaxConnections must be at least 1.
+	MaxConnections int
 }
 
 // Port is an open info port.
@@ -54,6 +56,7 @@ func Serve(listeners []net.Listener, config Config) *Port {
 		Handler:     requireLogin(port.routes(config, newHostCheck(listeners[0].Addr(), config.Pages.Self.Host, config.Hosts))),
 		ReadTimeout: requestTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor,
+		ConnState: newConnections(config.MaxConnections, log).track,
 	}
 	for _, listener := range listeners {
 		port.loops.Go(func() {
