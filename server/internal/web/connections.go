@@ -30,10 +30,12 @@ func (c *connections) track(conn net.Conn, state http.ConnState) {
 	defer c.mu.Unlock()
 	delete(c.busy, conn)
 	c.idle = slices.DeleteFunc(c.idle, func(other net.Conn) bool { return other == conn })
-	if state == http.StateActive {
+	switch state {
+	case http.StateActive:
 		c.busy[conn] = struct{}{}
-	} else if state == http.StateNew || state == http.StateIdle {
+	case http.StateNew, http.StateIdle:
 		c.idle = append(c.idle, conn)
+	default:
 	}
 	if state != http.StateNew || len(c.idle)+len(c.busy) <= c.limit {
 		return
