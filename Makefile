@@ -98,7 +98,7 @@ compat-hdfs: build $(VENV)
 		&& python -m upstream.run --hdfs && pytest -q --hdfs on_hdfs'
 
 compat-hdfs-short: build $(VENV)
-	cd compat-tests && pytest -q --hdfs -m "not slow" on_hdfs thrift1/test_puts.py thrift1/test_counters.py
+	cd compat-tests && pytest -q --hdfs -m "not slow" thrift1/test_puts.py thrift1/test_counters.py on_hdfs
 
 # The suite on a real HBase, which proves that its expectations are HBase's.
 CLIENT ?= thriftpy2

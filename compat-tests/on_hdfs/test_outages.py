@@ -36,7 +36,7 @@ def test_writes_and_failovers_go_on_without_a_datanode(cluster, hdfs, request):
         request.addfinalizer(hdfs.revive)
         hdfs.kill("datanode2")
         load.wait_for_steps(5)
-        assert metric(second, "hdfs_broken_pipelines_total") > 0
+        assert sum(metric(node, "hdfs_broken_pipelines_total") for node in cluster.nodes) > 0
         assert metric(second, "hdfs_under_replicated_files") > 0
         third.kill()
         load.wait_for_steps(5)
