@@ -3,6 +3,7 @@
 PREFIX ?= $(HOME)/.local
 PYTHON ?= python3
 GOLANGCI_LINT_VERSION := 2.12.2
+GOVULNCHECK_VERSION := 1.11.0
 
 export CGO_ENABLED := 0
 # The pip package builds with -trimpath too, so all builds share one cache.
@@ -15,8 +16,10 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 WITH_JARS := $(if $(shell command -v mvn),,and not java)
 ON_HBASE := reference/hbase with --quick
 
-.PHONY: cluster-hdfs compat-hdfs compat-hdfs-short chaos-hdfs bench-hdfs
-.PHONY: build run cluster install dist generate set-up test test-go test-python lint race compat-apache compat-cluster compat-hbase differential chaos soak bench bench-happybase bench-growth bench-failover migration-proof screenshot clean
+.PHONY: build run cluster cluster-hdfs install dist generate set-up screenshot clean
+.PHONY: test test-go test-python lint race fuzz siege vulncheck soak chaos chaos-hdfs hdfs-faults migration-proof
+.PHONY: compat-apache compat-cluster compat-hdfs compat-hdfs-short compat-hbase differential
+.PHONY: bench bench-happybase bench-growth bench-failover bench-hdfs
 
 build:
 	go build -o bin/shingle ./cmd/shingle
@@ -82,6 +85,19 @@ lint: $(LINTER) $(VENV)
 race:
 	CGO_ENABLED=1 go test -race -timeout 30m ./...
 
+# Pooled buffers make coverage vary, and minimizing inputs would then take up the run.
+FUZZTIME ?= 10m
+fuzz:
+	git grep --untracked -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 0s </dev/null || exit; \
+	done
+
+siege:
+	go test -count 1 -v ./internal/siege -full
+
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v$(GOVULNCHECK_VERSION) ./...
+
 # The suite with Apache's Python library in the place of thriftpy2.
 compat-apache: build $(VENV)
 	cd compat-tests && pytest -q -m "not slow and not java" --client apache
@@ -139,7 +155,6 @@ migration-proof: build
 screenshot: build $(VENV)
 	cd compat-tests && python -m web.screenshot ../docs/page.png
 
-.PHONY: hdfs-faults
 # Real faults of HDFS, for some minutes. `make test-go` runs only the quick ones.
 hdfs-faults:
 	HDFS_FAULTS=all go test -v -count=1 -timeout 30m ./regionserver/internal/hdfs

@@ -80,6 +80,7 @@ func Start(options Options) (_ *Server, err error) {
 	options.warnOfExposure(node.addr)
 	if len(node.listeners) > 0 {
 		s.front = newFront(node, &options, records, budget, gate)
+		records.usage = func() metrics.Usage { return usageOf(s.front, node.backend.Router) }
 	}
 	if err := seed(node.backend, &options); err != nil {
 		return nil, errors.Join(err, node.closeUnserved())
@@ -100,6 +101,10 @@ func newFront(node *node, options *Options, records *frontRecords, budget memory
 	return wire.NewServer(wire.Config{
 		NewDispatcher:  service.NewPort(services(backend, options.Dialect)...).NewDispatcher,
 		MaxRequestSize: options.MaxRequestSize,
+		MaxReplySize:   options.MaxReplySize,
+		MaxConnections: options.maxConnections(),
+		MaxHalfSent:    options.maxHalfSent(),
+		StallTimeout:   options.StallTimeout,
 		Memory:         int(min(budget.Transfers, math.MaxInt)),
 		Logger:         options.Logger,
 		Gate:           gate,
@@ -120,7 +125,7 @@ func serveInfo(node *node, options *Options, records *frontRecords, gate *login.
 			Self: backend.Server, InCluster: options.Cluster.ZooKeeper != "", ReadOnly: options.ReadOnly,
 			Catalog: backend.Catalog, Router: backend.Router.Unobserved(), Survey: backend.Survey, Guard: backend.Guard,
 		},
-		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings},
+		Metrics: metrics.Node{Catalog: backend.Catalog, Servers: backend.Servers, Report: node.report, Warnings: &records.warnings, Usage: records.usage},
 		Hosts:   options.PageHosts, Profiler: options.Profiler, Log: options.Logger, Gate: gate,
 	})
 }

@@ -33,7 +33,7 @@ func serveFlags() []cli.Flag {
 		&cli.GenericFlag{Name: "shard-size", Value: &byteSize{master.DefaultShardSize, storageSizeBound}, Usage: "cut a shard, which is one store, that outgrows `SIZE`"},
 		&cli.StringFlag{Name: "cache-dir", Category: clusterCategory, Usage: "with a --data-dir on HDFS, keep copies of its files in `DIR`", DefaultText: "in the user's cache directory"},
 		&cli.GenericFlag{Name: "cache-size", Category: clusterCategory, Value: &byteSize{bound: storageSizeBound}, Usage: "keep those copies within `SIZE`", DefaultText: "10GB"},
-	}, securityFlags(), watchingFlags(), clusterFlags(), hbaseFlags())
+	}, limitFlags(), securityFlags(), watchingFlags(), clusterFlags(), hbaseFlags())
 }
 
 func zooKeeperFlags() []cli.Flag {
@@ -74,7 +74,7 @@ func nodeFlags(role server.Role) []cli.Flag {
 	kept := append([]string{"bind", "memory-limit"}, roleFlags[role]...)
 	flags := slices.DeleteFunc(serveFlags(), func(flag cli.Flag) bool { return !slices.Contains(kept, flag.Names()[0]) })
 	if flags = slices.Concat(flags, securityFlags(), watchingFlags(), clusterFlags()); role == server.Gateway {
-		flags = append(flags, hbaseFlags()...)
+		flags = slices.Concat(flags, limitFlags(), hbaseFlags())
 	}
 	return flags
 }

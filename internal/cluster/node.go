@@ -18,6 +18,7 @@ import (
 
 	"shingle/internal/catalog"
 	"shingle/internal/master"
+	"shingle/internal/memory"
 	"shingle/internal/model"
 	"shingle/internal/noderpc"
 	"shingle/internal/router"
@@ -139,6 +140,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		return err
 	}
 	port = noderpc.Serve(config.Listeners, noderpc.Services{
+		Memory:  memory.ForNodeRequests(config.MemoryLimit),
 		Cluster: n.view.Current().ClusterID, Self: config.Name, Member: member{n}, Regions: n.regions, WithMaster: n.withMaster, Log: config.Log,
 		Key: config.Security.Key,
 	})

@@ -8,8 +8,8 @@ import (
 	"shingle/internal/model"
 )
 
-// FuzzUnpack checks that any bytes are refused or read as rows that survive packing, alike as writes and as results.
-func FuzzUnpack(f *testing.F) {
+// FuzzRows checks that any bytes are refused or read as rows that survive packing, alike as writes and as results.
+func FuzzRows(f *testing.F) {
 	f.Add(Mutations([]model.Mutation{
 		{Row: []byte("r"), Cells: []cell.Cell{
 			{Family: []byte("f"), Qualifier: []byte("q"), Value: []byte("v"), Timestamp: cell.Latest, Kind: cell.Put, HasTTL: true, TTL: -1},
@@ -18,6 +18,7 @@ func FuzzUnpack(f *testing.F) {
 		{Row: []byte("empty")},
 	}))
 	f.Add([]byte("\x01r\x00\xff\xff\xff\xff\xff\xff\xff\xff\x7f")) // A count that lies.
+	f.Add([]byte("\x01r\x00\x01\xff\x01\x00\x05\x01f\x01q\x01v"))  // A kind that takes two bytes.
 	f.Fuzz(func(t *testing.T, packed []byte) {
 		mutations, err := ReadMutations(packed)
 		count, _, resultsErr := EmitResults(packed, func(model.Row) bool { return true })

@@ -33,7 +33,7 @@ func AppendRow(rows, key []byte, row model.Row) []byte {
 	rows = binary.AppendUvarint(rows, uint64(len(row.Cells)))
 	for i := range row.Cells {
 		c := &row.Cells[i]
-		if rows = append(rows, byte(c.Kind), byte(protowire.EncodeBool(c.HasTTL))); c.HasTTL {
+		if rows = append(protowire.AppendVarint(rows, uint64(c.Kind)), byte(protowire.EncodeBool(c.HasTTL))); c.HasTTL {
 			rows = binary.AppendUvarint(rows, uint64(c.TTL))
 		}
 		rows = binary.AppendUvarint(rows, uint64(c.Timestamp))

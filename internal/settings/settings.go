@@ -25,6 +25,8 @@ type Settings struct {
 	Namespaces []string
 	// MaxCellSize defaults to model.DefaultMaxCellSize.
 	MaxCellSize int
+	// Limits are those of a gateway.
+	Limits router.Limits
 	// MemoryLimit defaults to memory.DefaultLimit.
 	MemoryLimit int64
 	// RegionSize and ShardSize default to master.DefaultRegionSize and master.DefaultShardSize.
@@ -68,7 +70,7 @@ func (s *Settings) ForMaster() master.Config {
 
 // ForRouter leaves out the catalog and the way to the shards.
 func (s *Settings) ForRouter() router.Config {
-	return router.Config{Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize, ReadAhead: memory.ReadAhead(s.MemoryLimit)}
+	return router.Config{Limits: s.Limits, Clock: s.Clock, Log: s.Log, MaxCellSize: s.MaxCellSize, ReadAhead: memory.ReadAhead(s.MemoryLimit)}
 }
 
 // CreateNamespaces makes those that are not among existing.

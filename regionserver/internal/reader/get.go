@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"context"
 	"sync"
 
 	"shingle/internal/cell"
@@ -15,6 +16,8 @@ type Getter struct {
 	cursor store.Cursor // Serves each family in turn.
 	table  *model.Table
 	now    int64
+	// Wanted, if set, ends a slow filter.
+	Wanted context.Context
 }
 
 var getters = sync.Pool{New: func() any {
@@ -40,6 +43,7 @@ func (g *Getter) Get(row []byte, read *model.Read) ([]cell.Cell, error) {
 	var run *filter.Run
 	if read.Filter != nil {
 		run = read.Filter.Start(false)
+		run.StopWith(g.Wanted)
 	}
 	if err := g.rows.configure(g.table, read, run, g.now); err != nil {
 		return nil, err
@@ -56,6 +60,6 @@ func (g *Getter) Plain() bool { return !g.rows.intricate }
 func (g *Getter) Close() {
 	_ = g.cursor.Close() // Get has returned every error that affects a result.
 	g.rows.rest()
-	g.table, g.rows.read, g.rows.filter = nil, nil, nil
+	g.table, g.rows.read, g.rows.filter, g.Wanted = nil, nil, nil, nil
 	getters.Put(g)
 }

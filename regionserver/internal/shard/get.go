@@ -20,7 +20,7 @@ func (s *Shard) Get(ctx context.Context, gets []model.Get, emit model.Emit) erro
 			return err
 		}
 		room := true
-		err := s.readRow(get.Row, get.Read, func(cells []cell.Cell) error {
+		err := s.readRow(ctx, get.Row, get.Read, func(cells []cell.Cell) error {
 			room = emit(model.Row{Cells: cells})
 			return nil
 		})
@@ -32,7 +32,7 @@ func (s *Shard) Get(ctx context.Context, gets []model.Get, emit model.Emit) erro
 }
 
 // readRow shows use a row once that is durable. It never waits for a lock: a row that is being written is read from the store.
-func (s *Shard) readRow(key []byte, read *model.Read, use func([]cell.Cell) error) error {
+func (s *Shard) readRow(ctx context.Context, key []byte, read *model.Read, use func([]cell.Cell) error) error {
 	row := s.newCachedRow(key, read)
 	defer row.free()
 	stripe := stripeOf(row.hash)
@@ -57,6 +57,7 @@ func (s *Shard) readRow(key []byte, read *model.Read, use func([]cell.Cell) erro
 	if err := s.syncs.awaitStripe(stripe); err != nil {
 		return err
 	}
+	getter.Wanted = ctx
 	cells, err := getter.Get(key, read)
 	if err != nil {
 		return err

@@ -46,6 +46,7 @@ type Backend struct {
 	Log   *slog.Logger
 
 	nextFailureLog atomic.Int64 // In Unix nanoseconds.
+	lastLargeRow   atomic.Pointer[largeRow]
 }
 
 // Handler is a pointer to a service's own struct, which embeds Exchange. Handlers are pooled.
@@ -137,6 +138,7 @@ func (s *Service) Refusing(reason string) *Service {
 // reply runs the method, and writes its result struct.
 func (m Method[H]) reply(handler H) error {
 	x := handler.exchange()
+	x.stopWithClient()
 	x.Out.BeginStruct()
 	err := x.admit()
 	if err == nil {
@@ -152,7 +154,7 @@ func (m Method[H]) reply(handler H) error {
 		x.logIfServersFault(err)
 		x.Call.Restart()
 		x.Out.BeginStruct()
-		if err := handler.Declare(err); err != nil {
+		if err := handler.Declare(x.explainStop(err)); err != nil {
 			return err
 		}
 	}
