@@ -41,7 +41,7 @@ type score struct {
 }
 
 func measureOnHDFS(ctx context.Context, dir, binary string, brief bool) error {
-	m := &match{binary: binary, rows: 100_000, trials: 3, warmUp: 3 * time.Second, length: 12 * time.Second, jvmWarmUp: 30 * time.Second}
+	m := &match{binary: binary, rows: 100_000, trials: 2, warmUp: 3 * time.Second, length: 12 * time.Second, jvmWarmUp: 25 * time.Second}
 	if brief {
 		m.rows, m.trials, m.warmUp, m.length, m.jvmWarmUp = 2000, 1, 0, time.Second, 0
 	}
