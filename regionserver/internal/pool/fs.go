@@ -19,7 +19,7 @@ func (p *FS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, erro
 		return p.FS.Create(path, category)
 	}
 	d, claimed := p.acquire(p.PathDir(path)), false
-	w := &tableWriter{dir: d, name: p.PathBase(path)}
+	w := &tableWriter{dir: d, name: p.PathBase(path), noted: -1}
 	err := d.with(func() error {
 		w.file = fileName(p.writerIn(d.path), p.next.Add(1)-1)
 		d.tables[w.name], d.ours, claimed = table{File: w.file}, true, d.claimed
@@ -51,10 +51,10 @@ func (p *FS) createInPool(path string, category vfs.DiskWriteCategory) (vfs.File
 
 type tableWriter struct {
 	vfs.File
-	dir        *directory
-	name, file string
-	size       int64
-	closing    sync.Once
+	dir         *directory
+	name, file  string
+	size, noted int64
+	closing     sync.Once
 }
 
 func (w *tableWriter) Write(p []byte) (int, error) {
@@ -63,13 +63,26 @@ func (w *tableWriter) Write(p []byte) (int, error) {
 	return n, err
 }
 
+func (w *tableWriter) Sync() error     { return w.syncAndList(w.File.Sync) }
+func (w *tableWriter) SyncData() error { return w.syncAndList(w.File.SyncData) }
+
+// syncAndList cannot leave the list to a sync of the directory: Pebble skips that if another job has made one since
+// this file was created.
+func (w *tableWriter) syncAndList(sync func() error) error {
+	if err := sync(); err != nil {
+		return err
+	}
+	w.noteSize()
+	return w.dir.sync(false)
+}
+
 // noteSize also makes the next sync of the directory store the list.
 func (w *tableWriter) noteSize() {
 	d := w.dir
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.tables[w.name].File == w.file {
-		d.tables[w.name] = table{w.file, w.size}
+	if d.tables[w.name].File == w.file && w.noted != w.size {
+		d.tables[w.name], w.noted = table{w.file, w.size}, w.size
 		d.added.Store(true)
 	}
 }

@@ -49,7 +49,7 @@ const (
 	bucketWidth = 2
 )
 
-// FS is a file system whose sstables lie in a pool. Changes to a directory's sstables are stored when it is synced.
+// FS is a file system whose sstables lie in a pool. Changes to a directory's sstables are stored when it or a new one is synced.
 type FS struct {
 	vfs.FS
 	// Removed, if set before first use, is told the path in the pool of each sstable that this process removes.

@@ -53,6 +53,25 @@ func TestALinkOutlivesItsSourceForOtherProcessesToo(t *testing.T) {
 	}
 }
 
+// A flush syncs the directory while a compaction writes, and Pebble then sees no need to sync it for the compaction.
+func TestASyncedTableIsListedWithoutASyncOfItsDirectory(t *testing.T) {
+	w, files := twoStores(t)
+	dir, err := files.OpenDir("/data/a")
+	must(t, err)
+	defer dir.Close()
+	for name, sync := range map[string]func(vfs.File) error{"2.sst": vfs.File.Sync, "3.sst": vfs.File.SyncData} {
+		compacted, err := files.Create("/data/a/"+name, vfs.WriteCategoryUnspecified)
+		must(t, err)
+		must(t, errors.Join(disk.WriteSynced(files, "/data/a/flushed-"+name, []byte("row")), dir.Sync()))
+		_, err = compacted.Write([]byte("cells"))
+		must(t, errors.Join(err, sync(compacted)))
+		info, err := New(w.disk, "/pool").Stat("/data/a/" + name)
+		if must(t, errors.Join(err, compacted.Close())); info.Size() != 5 {
+			t.Errorf("a successor would find %s with %d bytes", name, info.Size())
+		}
+	}
+}
+
 func TestALinkFailsIfItsFileWasCollectedBeforeTheSync(t *testing.T) {
 	w, files := twoStores(t)
 	target, err := files.OpenDir("/data/b")
