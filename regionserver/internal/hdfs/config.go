@@ -124,17 +124,27 @@ func namenodes(location *url.URL, settings hadoopconf.HadoopConf) ([]string, err
 		location = fallback
 	}
 	services := strings.Fields(strings.ReplaceAll(settings["dfs.nameservices"], ",", " "))
-	if !slices.Contains(services, location.Host) {
-		return []string{net.JoinHostPort(location.Hostname(), cmp.Or(location.Port(), defaultPort))}, nil
-	}
-	addresses := settings.NamenodesForNameservice(location.Host)
-	if len(addresses) == 0 {
+	if slices.Contains(services, location.Host) {
+		if addresses := namenodesOf(location.Host, settings); len(addresses) > 0 {
+			return addresses, nil
+		}
 		return nil, fmt.Errorf("the nameservice %s has no dfs.namenode.rpc-address in Hadoop's configuration", location.Host)
 	}
+	address := net.JoinHostPort(location.Hostname(), cmp.Or(location.Port(), defaultPort))
+	for _, service := range services {
+		if all := namenodesOf(service, settings); len(all) > 1 && slices.Contains(all, address) { // See Touch.
+			return nil, fmt.Errorf("%s is one of several namenodes, and fencing needs them all; write hdfs://%s in its place", address, service)
+		}
+	}
+	return []string{address}, nil
+}
+
+func namenodesOf(service string, settings hadoopconf.HadoopConf) []string {
+	addresses := settings.NamenodesForNameservice(service)
 	for i, address := range addresses {
 		if _, _, err := net.SplitHostPort(address); err != nil {
 			addresses[i] = net.JoinHostPort(address, defaultPort)
 		}
 	}
-	return addresses, nil
+	return addresses
 }

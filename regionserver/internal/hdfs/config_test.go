@@ -35,6 +35,8 @@ func TestConfiguration(t *testing.T) {
 		{"hdfs://[::1]/", "", "[[::1]:8020] / 0"},
 		{"hdfs://pair/a", pair, "[one:9000 two:8020] /a 0"},
 		{"hdfs:///a", pair, "[one:9000 two:8020] /a 0"},
+		{"hdfs://two/a", pair, "two:8020 is one of several namenodes, and fencing needs them all; write hdfs://pair"},
+		{"hdfs://two:1/a", pair, "[two:1] /a 0"},
 		{"hdfs://other/a", pair, "nameservice other has no dfs.namenode.rpc-address"},
 		{"hdfs:///a", "fs.defaultFS=file:///", "names no namenode"},
 		{"hdfs://host:1", "", "not an HDFS directory"},
