@@ -28,10 +28,14 @@ type block struct {
 	learnt   *lesson
 }
 
-// createBlock replaces a file by one with room for size bytes. It makes one attempt.
-func (f *FS) createBlock(name string, size int64, learnt *lesson) (*block, error) {
+// createBlock makes one attempt at a file with room for size bytes.
+//
+// A request that got no answer may still reach the namenode, at any later time. So after one to overwrite a name,
+// that name must never hold anything that counts.
+func (f *FS) createBlock(name string, size int64, overwrite bool, learnt *lesson) (*block, error) {
 	b := &block{fs: f, name: name, learnt: learnt}
 	wanted := learnt.order(f.datanodes, f.replication)
+	wanted.overwrite = overwrite
 	err := f.namenode.call(func(s *session) (err error) {
 		b.session = s
 		b.writer, err = f.create(s, name, size, wanted)

@@ -12,7 +12,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,9 +53,6 @@ type FS struct {
 }
 
 var _ vfs.FS = (*FS)(nil)
-
-// IsURL reports whether a data directory is on HDFS.
-func IsURL(dir string) bool { return strings.HasPrefix(strings.ToLower(dir), "hdfs:") }
 
 // Open connects to the HDFS that a URL names, with Hadoop's configuration from the environment. It creates nothing there.
 func Open(url string, options Options) (*FS, error) {

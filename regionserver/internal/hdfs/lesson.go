@@ -12,7 +12,7 @@ type lesson struct {
 }
 
 func (l *lesson) order(known *datanodes, replication int) *order {
-	wanted := &order{overwrite: true, exclude: known.exclusions(!l.insist)}
+	wanted := &order{exclude: known.exclusions(!l.insist)}
 	if l.insist {
 		wanted.favour = known.trusted(replication)
 	}

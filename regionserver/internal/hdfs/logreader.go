@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"sort"
-	"strconv"
 )
 
 // logContent is a log as it was when it was opened.
@@ -16,7 +15,8 @@ type logContent struct {
 	segments []*remoteFile
 }
 
-// openLog takes a segment's length from the start of the next. The last one may be unclosed, and is measured.
+// openLog takes a segment's length from the start of the next, so an earlier try is empty.
+// The last one may be unclosed, and is measured.
 func (f *FS) openLog(name string) (*logContent, fileInfo, error) {
 	log, info := &logContent{}, fileInfo{name: path.Base(name)}
 	entries, err := f.readDir(name)
@@ -24,14 +24,16 @@ func (f *FS) openLog(name string) (*logContent, fileInfo, error) {
 		return nil, info, err
 	}
 	for i, entry := range entries {
-		start, err := strconv.ParseInt(entry.Name(), 10, 64)
-		if err != nil || segmentName(name, start) != name+"/"+entry.Name() || (i == 0) != (start == 0) {
+		segment := name + "/" + entry.Name()
+		var start, try int64
+		_, _ = fmt.Sscanf(entry.Name(), "%d.%d", &start, &try) // Most have no try, and the whole name is checked next.
+		if segmentName(name, start, try) != segment || i == 0 && start != 0 {
 			return nil, info, pathError("open", name, fmt.Errorf("the log is damaged: it should not hold %s there", entry.Name()))
 		}
 		if i > 0 {
 			log.segments[i-1].size = start - log.starts[i-1]
 		}
-		log.starts, log.segments = append(log.starts, start), append(log.segments, &remoteFile{fs: f, name: segmentName(name, start)})
+		log.starts, log.segments = append(log.starts, start), append(log.segments, &remoteFile{fs: f, name: segment})
 		info.modified = entry.ModTime()
 	}
 	if last := len(entries) - 1; last >= 0 {

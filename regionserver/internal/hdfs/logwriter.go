@@ -24,7 +24,13 @@ var logName = regexp.MustCompile(`^(\d+\.log|MANIFEST-\d+)$`)
 func isLog(name string) bool { return logName.MatchString(path.Base(name)) }
 
 // segmentName holds the offset in the log at which a segment starts. It ends where the next one starts.
-func segmentName(log string, start int64) string { return fmt.Sprintf("%s/%016d", log, start) }
+// Of several with one offset, only the last try counts.
+func segmentName(log string, start, try int64) string {
+	if try == 0 {
+		return fmt.Sprintf("%s/%016d", log, start)
+	}
+	return fmt.Sprintf("%s/%016d.%010d", log, start, try)
+}
 
 // logWriter keeps what has not been synced, and sends it again to a new segment if a pipeline breaks.
 type logWriter struct {
@@ -34,6 +40,7 @@ type logWriter struct {
 	unsynced []byte
 	synced   int64
 	segment  *segment // Nil until there is something to write.
+	try      int64    // Goes up when a request for a segment gets no answer.
 	learnt   lesson
 	closed   bool
 
@@ -49,6 +56,14 @@ type segment struct {
 
 func (f *FS) createLog(name string) (vfs.File, error) {
 	err := f.ask("create", name, func(s *session) error {
+		// Only a log that holds something is removed, since that request too may get no answer and arrive late.
+		err := s.Mkdir(name, 0o777&^f.umask)
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if segments, err := s.ReadDir(name); err != nil || len(segments) == 0 {
+			return err
+		}
 		if err := s.RemoveAll(name); err != nil {
 			return err
 		}
@@ -95,7 +110,10 @@ func (w *logWriter) flush() error {
 func (w *logWriter) send() error {
 	if w.segment == nil {
 		revivals := w.fs.datanodes.revivals.Load()
-		created, err := w.fs.createBlock(segmentName(w.name, w.synced), segmentSize, &w.learnt)
+		created, err := w.fs.createBlock(segmentName(w.name, w.synced, w.try), segmentSize, true, &w.learnt)
+		if errors.Is(err, ErrUnreachable) {
+			w.try++
+		}
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package hdfs
 
 import (
+	"crypto/rand"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -67,31 +68,44 @@ func (u *upload) Sync() error {
 
 func (u *upload) SyncData() error { return u.Sync() }
 
-// replace never takes away what an earlier Sync has made durable.
+// replace overwrites nothing: if the name is taken, the file is sent under a new one, and renamed. So it never takes
+// away what an earlier Sync has made durable, and a request that arrives late does no harm.
 func (u *upload) replace() error {
-	target := u.name
-	if u.sent > 0 {
-		target = path.Join(path.Dir(u.name), "."+path.Base(u.name)+".part")
-	}
 	var learnt lesson
-	begun := false
+	target, tookName := u.name, false
 	err := u.fs.retry("write", u.name, patiently, func() error {
-		b, err := u.fs.createBlock(target, u.size, &learnt)
-		if begun = begun || b.writer != nil; err != nil {
+		b, err := u.fs.createBlock(target, u.size, false, &learnt)
+		if errors.Is(err, fs.ErrExist) {
+			if target != u.name {
+				u.removeStump(target)
+			}
+			target = path.Join(path.Dir(u.name), "."+path.Base(u.name)+"."+rand.Text()+".part")
+			b, err = u.fs.createBlock(target, u.size, false, &learnt)
+		}
+		if tookName = tookName || b.writer != nil && target == u.name; err != nil {
 			return err
 		}
 		return u.send(b)
 	})
-	if err != nil && begun {
-		_ = u.fs.namenode.call(func(s *session) error { return s.Remove(target) }) // Else a stump stays, as after a crash.
-	}
 	if err == nil && target != u.name {
 		err = u.fs.Rename(target, u.name)
 	}
 	if err == nil {
 		u.sent = u.size
+		return nil
+	}
+	if target != u.name {
+		u.removeStump(target)
+	}
+	if tookName {
+		u.removeStump(u.name)
 	}
 	return err
+}
+
+// removeStump may fail, which leaves what a crash would.
+func (u *upload) removeStump(name string) {
+	_ = u.fs.namenode.call(func(s *session) error { return s.Remove(name) })
 }
 
 func (u *upload) send(b *block) error {
