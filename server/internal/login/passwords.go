@@ -20,6 +20,8 @@ const (
 	maxTurnWait = 10 * time.Second
 	// failurePause slows guessing even where hashes are cheap, as htpasswd's are by default.
 	failurePause = 100 * time.Millisecond
+	// abandonPause is what a guess costs that was dropped before its check, once no quick answer had shown it wrong.
+	abandonPause = time.Second
 	// ipv6SiteBits is the range that one machine can pick its addresses from.
 	ipv6SiteBits = 64
 )
@@ -66,7 +68,7 @@ func (p *passwords) check(ctx context.Context, known *users, source netip.Addr, 
 	if err != nil {
 		return nil, err
 	}
-	defer done()
+	defer func() { done() }()
 
 	user, digest := known.byName[name], p.digest(name+":"+password)
 	if user != nil && user.hash == noPassword {
@@ -84,6 +86,8 @@ func (p *passwords) check(ctx context.Context, known *users, source netip.Addr, 
 	}
 	matches, err := p.compareInTurn(ctx, source, hash, password, user == nil)
 	if err != nil {
+		time.AfterFunc(abandonPause, done)
+		done = func() {}
 		return nil, err
 	}
 	if !matches {

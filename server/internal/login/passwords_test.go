@@ -1,6 +1,7 @@
 package login
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -92,6 +93,7 @@ func TestGuessingLeavesRoomForOthers(t *testing.T) {
 		if busy, all := time.Duration(checks.Load()-1)*checkTime, time.Since(began); busy > all/2 || turnedAway.Load() == 0 {
 			t.Errorf("guesses took %v of %v, and %d were turned away", busy, all, turnedAway.Load())
 		}
+		time.Sleep(2 * abandonPause)
 		if left := len(gate.passwords.byAttempt.queues) + len(gate.passwords.bySource.queues); left != 0 {
 			t.Errorf("%d queues are left", left)
 		}
@@ -112,5 +114,24 @@ func TestAGuesserCannotSkipTheWaitByWatchingForAQuickAnswer(t *testing.T) {
 			t.Errorf("the right guess took %v, and a login from elsewhere %v", behind, elsewhere)
 		}
 		guessers.Wait()
+	})
+}
+
+func TestAGuesserCannotSkipTheWaitByHangingUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, _ := slowGate(t)
+		_, _ = timeLogin(t, gate, "10.0.0.1", "alice", "right")
+		gate.passwords.processors <- struct{}{} // As while another is checked.
+		guess := func(password string) (quick bool) {
+			ctx, hangUp := context.WithTimeout(t.Context(), time.Millisecond)
+			defer hangUp()
+			return gate.Meet(from("10.0.0.2")).WithPassword(ctx, "alice", password) == nil
+		}
+		if guess("wrong") || guess("right") {
+			t.Error("the next guess was answered at once")
+		}
+		if time.Sleep(abandonPause); !guess("right") {
+			t.Error("the turn never came back")
+		}
 	})
 }

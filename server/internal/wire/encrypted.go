@@ -37,3 +37,17 @@ func (c *encrypted) Write(data []byte) (written int, err error) {
 	}
 	return written, nil
 }
+
+// beneathTLS counts a stranger that TLS waits for as a half-sent request, since TLS may hold 256 KB of what it has sent.
+type beneathTLS struct {
+	net.Conn
+	socket *socket
+}
+
+func (c beneathTLS) Read(into []byte) (int, error) {
+	if v := c.socket.visit; v.stranger.Load() && !c.socket.midRequest { // Inside a request the socket counts it.
+		v.roster.awaitRest(v)
+		defer v.roster.gotMore(v)
+	}
+	return c.Conn.Read(into)
+}

@@ -16,12 +16,25 @@ type guard struct {
 	*login.Visitor
 	// impatience closes the connection. No read deadline could, since a client that trickles moves those.
 	impatience *time.Timer
+	visit      *visit
+}
+
+// welcome ends what holds only for strangers.
+func (g *guard) welcome() {
+	g.impatience.Stop()
+	g.visit.stranger.Store(false)
+}
+
+// loiters reports whether a connection goes before all others at a limit. Otherwise strangers with many addresses
+// could crowd out the pool of a user who has one.
+func (v *visit) loiters(now time.Duration) bool {
+	return v.stranger.Load() && !v.leaving && v.waited(now) >= minIdleTime
 }
 
 // serveGuarded is serveDetected for a server with a Gate. No request is read beyond its header until its sender is admitted.
 func (c *connection) serveGuarded() {
 	conn, gate := c.socket.conn, c.server.config.Gate
-	g := &guard{Visitor: gate.Meet(conn.RemoteAddr()), impatience: time.AfterFunc(loginTimeout, func() { _ = conn.Close() })}
+	g := &guard{Visitor: gate.Meet(conn.RemoteAddr()), visit: c.visit, impatience: time.AfterFunc(loginTimeout, func() { _ = conn.Close() })}
 	defer g.impatience.Stop()
 	kind, begun := c.awaitGuarded(g)
 	if begun && kind == tlsHello && gate.SpeaksTLS() {
@@ -49,7 +62,7 @@ func (c *connection) serveGuarded() {
 // awaitGuarded lets a client that needs no password idle before its first call, as happybase's pool does.
 func (c *connection) awaitGuarded(g *guard) (kind opening, begun bool) {
 	mayIdle := g.WithoutPassword() == nil
-	if mayIdle {
+	if c.visit.stranger.Store(!mayIdle); mayIdle {
 		g.impatience.Stop()
 	}
 	if !c.awaitRequest() {
@@ -62,7 +75,8 @@ func (c *connection) awaitGuarded(g *guard) (kind opening, begun bool) {
 }
 
 func (c *connection) encrypt(g *guard) bool {
-	secure, err := g.Handshake(c.socket.conn, c.inbox.bytes())
+	c.socket.endRequest(false)
+	secure, err := g.Handshake(beneathTLS{c.socket.conn, &c.socket}, c.inbox.bytes())
 	if err != nil {
 		c.hangUp() // So that the client gets the alert.
 		return false
@@ -93,7 +107,7 @@ func (c *connection) serveWithoutPassword(g *guard, kind opening) {
 
 // admit makes the connection a user's, until that user's line in the users file changes.
 func (c *connection) admit(g *guard) {
-	g.impatience.Stop()
+	g.welcome()
 	c.user = g.User()
 	dispatch := c.dispatch
 	c.dispatch = func(call *Call) Method {

@@ -67,6 +67,8 @@ func (h *httpConnection) serveRequest() bool {
 	switch {
 	case err != nil && h.limited.N == 0:
 		return h.reject(http.StatusRequestHeaderFieldsTooLarge, fmt.Errorf("the HTTP headers exceed the limit of %d bytes", maxHTTPHeaderSize))
+	case err != nil && h.guard != nil: // The error would quote the line.
+		return h.reject(http.StatusBadRequest, errors.New("malformed HTTP request, which is not shown since it may hold a password"))
 	case err != nil:
 		return h.reject(http.StatusBadRequest, fmt.Errorf("malformed HTTP request: %w", err))
 	case request.ProtoMajor != 1:

@@ -9,9 +9,9 @@ import (
 
 // admits decides who sent a request. If it returns false, it has answered and the connection ends.
 func (h *httpConnection) admits(request *http.Request) bool {
-	refusal := h.guard.WithRequest(h.server.ctx, request)
+	refusal := h.guard.WithRequest(h.visit.ctx, request)
 	if refusal == nil {
-		h.guard.impatience.Stop()
+		h.guard.welcome()
 		h.user = h.guard.User()
 		return true
 	}

@@ -84,7 +84,7 @@ func (r *roster) enter(conn net.Conn) *visit {
 func (r *roster) makeRoomFor(newcomer *visit) {
 	limit, own, now := r.server.config.MaxConnections, newcomer.claim.host, r.now()
 	r.usage.OverConnections++
-	victim := worst(r.visits, func(v *visit) (held int, waited time.Duration) {
+	victim := worst(r.visits, now, func(v *visit) (held int, waited time.Duration) {
 		held, waited = v.claim.host.connections, v.waited(now)
 		switch {
 		case v.leaving, held <= own.connections && (v.claim.host != own || waited < minIdleTime):
@@ -104,11 +104,15 @@ func (r *roster) makeRoomFor(newcomer *visit) {
 }
 
 // worst finds the visit whose address holds the most, and that has been waited for longest. A negative wait exempts it.
-func worst(among map[*visit]struct{}, judge func(*visit) (held int, waited time.Duration)) (found *visit) {
+func worst(among map[*visit]struct{}, now time.Duration, judge func(*visit) (held int, waited time.Duration)) (found *visit) {
 	var mostHeld int
 	var longest time.Duration
 	for v := range among {
-		if held, waited := judge(v); waited >= 0 && (held > mostHeld || held == mostHeld && waited > longest) {
+		held, waited := judge(v)
+		if v.loiters(now) {
+			held, waited = len(among)+v.claim.host.connections, v.waited(now)
+		}
+		if waited >= 0 && (held > mostHeld || held == mostHeld && waited > longest) {
 			found, mostHeld, longest = v, held, waited
 		}
 	}
@@ -125,10 +129,14 @@ func (r *roster) dismiss(v *visit, reason error) {
 func (r *roster) sendAway(v *visit, reason error) {
 	r.server.warn("a connection has to go", "client", v.raw.RemoteAddr().String(), "reason", reason)
 	r.uncount(v)
-	if r.leaving > maxLeaving {
+	cutOff := func() {
 		_ = v.raw.Close()
+		v.stop(reason) // Its password may be waiting for a check.
+	}
+	if r.leaving > maxLeaving {
+		cutOff()
 	} else {
-		time.AfterFunc(farewellTimeout, func() { _ = v.raw.Close() })
+		time.AfterFunc(farewellTimeout, cutOff)
 	}
 }
 
@@ -166,7 +174,7 @@ func (r *roster) awaitRest(v *visit) {
 	if limit := r.server.config.MaxHalfSent; len(r.halfSent) > limit {
 		now := r.now()
 		r.usage.OverHalfSent++
-		r.dismiss(worst(r.halfSent, func(v *visit) (int, time.Duration) { return v.claim.host.halfSent, v.waited(now) }),
+		r.dismiss(worst(r.halfSent, now, func(v *visit) (int, time.Duration) { return v.claim.host.halfSent, v.waited(now) }),
 			fmt.Errorf("more than %d requests were half-sent, and this one had stalled longest; retry, or raise --max-half-sent-requests", limit))
 	}
 }

@@ -52,7 +52,7 @@ func (c *connection) logInByPlain(g *guard) *login.Refusal {
 	if given.ActAs != "" && given.ActAs != given.User {
 		return login.ErrImpersonation
 	}
-	return g.WithPassword(c.server.ctx, given.User, given.Password)
+	return g.WithPassword(c.visit.ctx, given.User, given.Password)
 }
 
 // serveAfterSASL takes calls from frames that may cut them anywhere, and sends each reply in one.

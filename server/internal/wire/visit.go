@@ -19,6 +19,8 @@ type visit struct {
 	// state is the time since which the server has waited for the client, with workingBit set while it is the other way round.
 	state     atomic.Int64
 	hasCalled atomic.Bool
+	// stranger is set while the client has yet to shake hands or log in.
+	stranger atomic.Bool
 	// dismissal fails all further reads.
 	dismissal atomic.Pointer[error]
 	// refusal, if set, is the answer to the first call.
