@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"shingle/server/internal/login"
 )
@@ -19,14 +20,16 @@ type httpOnly struct {
 	net.Listener
 	gate *login.Gate
 	log  *slog.Logger
+	// lastWarning is in Unix seconds, and keeps a client in a loop from flooding the log.
+	lastWarning atomic.Int64
 }
 
-func (l httpOnly) Accept() (net.Conn, error) {
+func (l *httpOnly) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	c := &sniffed{Conn: conn, log: l.log, mayEncrypt: l.gate.SpeaksTLS()}
+	c := &sniffed{Conn: conn, port: l, mayEncrypt: l.gate.SpeaksTLS()}
 	if l.gate != nil {
 		c.visitor = l.gate.Meet(conn.RemoteAddr())
 	}
@@ -35,7 +38,7 @@ func (l httpOnly) Accept() (net.Conn, error) {
 
 type sniffed struct {
 	net.Conn
-	log        *slog.Logger
+	port       *httpOnly
 	visitor    *login.Visitor // Nil without a gate.
 	mayEncrypt bool
 	started    bool
@@ -64,7 +67,9 @@ func (c *sniffed) Read(p []byte) (int, error) {
 		return c.Read(p)
 	}
 	if c.started = true; p[0] < ' ' || p[0] > '~' {
-		c.log.Warn("a client that does not speak HTTP came to the info port; Thrift is on --port", "client", c.RemoteAddr().String())
+		if now := time.Now().Unix(); c.port.lastWarning.Swap(now) != now {
+			c.port.log.Warn("a client that does not speak HTTP came to the info port; Thrift is on --port", "client", c.RemoteAddr().String())
+		}
 		return 0, io.EOF
 	}
 	return n, err

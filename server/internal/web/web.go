@@ -25,6 +25,7 @@ const (
 	replyTimeout   = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderSize  = 64 << 10
+	maxConnections = 256
 )
 
 // Config is what the port shows.
@@ -53,11 +54,11 @@ func Serve(listeners []net.Listener, config Config) *Port {
 	port.server = &http.Server{
 		Handler:     requireLogin(port.routes(config, newHostCheck(listeners[0].Addr(), config.Pages.Self.Host, config.Hosts))),
 		ReadTimeout: requestTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor, ConnState: new(crowd).note,
 	}
 	for _, listener := range listeners {
 		port.loops.Go(func() {
-			if err := port.server.Serve(httpOnly{listener, config.Gate, log}); !errors.Is(err, http.ErrServerClosed) {
+			if err := port.server.Serve(&httpOnly{Listener: listener, gate: config.Gate, log: log}); !errors.Is(err, http.ErrServerClosed) {
 				log.Error("the info port stopped", "reason", err)
 			}
 		})
