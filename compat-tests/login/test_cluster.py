@@ -2,12 +2,14 @@
 
 import io
 import json
+import signal
 import socket
 import ssl
 from contextlib import suppress
 
 import thriftpy2
 from cluster.harness import new_cluster, nodes_under, refusal, tree_client
+from support.server import PATIENCE_SECONDS
 from thriftpy2.protocol.binary import TBinaryProtocol
 from thriftpy2.thrift import TClient
 from thriftpy2.transport import TSocket, TTransportException
@@ -82,3 +84,20 @@ def test_a_running_cluster_cannot_be_half_guarded(zookeeper, files, tmp_path):
         cluster.stop()
         node = cluster.start("serve", *guarded)
         assert "26 row(s)" in succeed("shell", "-n", "--connect", node.address, *files.client_flags(), stdin="scan 't'")
+
+
+def test_an_open_gateway_that_was_away_does_not_come_back(zookeeper, files, tmp_path):
+    keyed = ["--cluster-key", files.cluster_key]
+    with new_cluster(zookeeper, tmp_path) as cluster:
+        first = cluster.start("serve", *keyed)
+        forgotten = cluster.start("thrift", *keyed)
+        first.create("t")
+        assert first.terminate() == 0
+        forgotten.process.send_signal(signal.SIGSTOP)
+        with tree_client(zookeeper) as client:  # As when its session ends.
+            for name in client.get_children(f"{cluster.root}/servers"):
+                client.delete(f"{cluster.root}/servers/{name}")
+        cluster.start("serve", *files.server_flags, *keyed)
+        forgotten.process.send_signal(signal.SIGCONT)
+        assert forgotten.process.wait(PATIENCE_SECONDS) == 1
+        assert "runs with --users" in forgotten.log()

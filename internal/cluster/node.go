@@ -160,6 +160,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 		}
 	}
 	n.background(n.hangUpOnStrangers)
+	n.background(n.watchForStricterNodes)
 	if config.Roles.Master {
 		n.background(n.campaign)
 	}

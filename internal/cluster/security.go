@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 
 	"shingle/internal/noderpc"
@@ -56,4 +57,33 @@ func compareSecurity(own, other zkmeta.Security) string {
 		return "with another --cluster-key"
 	}
 	return ""
+}
+
+// watchForStricterNodes ends a node that was frozen or cut off while the others were started again with more
+// security. Nobody saw it then, and it would come back as a way around their login.
+func (n *Node) watchForStricterNodes(ctx context.Context) {
+	own := n.config.Security.forMembers()
+	_ = n.view.Await(ctx, func() bool {
+		for _, other := range n.view.Members() {
+			if strictness(other.Security) > strictness(own) {
+				n.config.Log.Error(fmt.Sprintf("stopping: %s runs %s, and all nodes must agree; start this one with the same",
+					other.Name, compareSecurity(own, other.Security)))
+				exit(1)
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func strictness(s zkmeta.Security) int {
+	switch {
+	case s.Users:
+		return 3
+	case s.Certificates:
+		return 2
+	case s.Key != "":
+		return 1
+	}
+	return 0
 }
