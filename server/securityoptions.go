@@ -3,7 +3,7 @@ package server
 import (
 	"errors"
 	"fmt"
-	"net/netip"
+	"net"
 
 	"shingle/internal/client"
 	"shingle/internal/cluster"
@@ -72,14 +72,22 @@ func (o *Options) warnOfExposure(addr string) {
 	if s.UsersFile != "" && o.Cluster.ZooKeeper != "" && o.Cluster.ZooKeeperAuth == "" {
 		o.Logger.Warn("whoever reaches ZooKeeper can change the catalog, and with it the permissions; see --zookeeper-auth")
 	}
-	switch listening, _ := netip.ParseAddrPort(addr); {
-	case listening.Addr().IsLoopback():
+	if isLoopback(addr) && o.InfoAddr != "" { // Its page shows rows.
+		addr = o.InfoAddr
+	}
+	switch {
+	case isLoopback(addr):
 	case s.UsersFile == "" && s.ClientCAFile == "":
 		o.Logger.Warn("listening beyond loopback with no login: whoever reaches this server can read and change all data; see --users and --tls-cert",
 			"address", addr)
 	case s.CertFile == "":
 		o.Logger.Warn("listening beyond loopback without TLS: passwords and data cross the network unencrypted; see --tls-cert", "address", addr)
 	}
+}
+
+func isLoopback(addr string) bool {
+	host, _, _ := net.SplitHostPort(addr)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 func (o *Options) pageScheme() string {

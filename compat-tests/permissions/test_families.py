@@ -144,6 +144,16 @@ def test_nothing_else_shows_the_others_row_keys(root, ada, table):
     assert (status, "concealed" in metrics) == (200, False)
 
 
+def test_region_lookups_do_not_spell_out_other_tables_names(root, ada, table):
+    for name in ("d", "w"):
+        root.create(name)
+    root.grant(ada, "R", "t")
+    assert ada.thrift1.getRegionInfo(b"t,row,9").name.startswith(b"t,")
+    for key in (b"c", b"e", b"u", b"x"):
+        with denied("scope=hbase:meta"):
+            ada.thrift1.getRegionInfo(key)
+
+
 def test_a_scanner_is_its_openers_and_obeys_a_revoke(server, root, ada, bob, table):
     for user in (ada, bob):
         root.grant(user, "R", "t")

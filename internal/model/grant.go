@@ -2,6 +2,8 @@ package model
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -104,15 +106,25 @@ func (g Grant) Compare(other Grant) int {
 		cmp.Compare(g.Family, other.Family), cmp.Compare(g.User, other.User))
 }
 
-// CheckGrantee refuses a name under which nobody could log in.
-func CheckGrantee(user string) error {
+// CheckUserName does not quote the name, since one from a damaged users file may be a password.
+func CheckUserName(name string) error {
 	switch {
-	case strings.HasPrefix(user, "@"):
-		return Errorf(Refused, "'%s' is a group, and this server has no groups: name each user", cell.Brief([]byte(user)))
-	case user == "" || len(user) > MaxUserNameLength:
-		return Errorf(Refused, "a user's name has from 1 to %d bytes, and this one has %d", MaxUserNameLength, len(user))
-	case !utf8.ValidString(user) || strings.ContainsFunc(user, func(r rune) bool { return r == ':' || unicode.IsControl(r) }):
-		return Errorf(Refused, "'%s' cannot be a user's name, which is UTF-8 with no colon or control character", cell.Brief([]byte(user)))
+	case name == "" || len(name) > MaxUserNameLength:
+		return fmt.Errorf("a user's name must have 1 to %d bytes", MaxUserNameLength)
+	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
+		return errors.New("the user's name is not in UTF-8")
+	case strings.ContainsFunc(name, func(r rune) bool { return r == ':' || !unicode.IsPrint(r) }) || name != strings.TrimSpace(name):
+		return errors.New("a user's name cannot have a colon, a space at either end, or a character that does not show")
+	case name[0] == '@':
+		return errors.New("a user's name cannot start with @: that marks a group, and this server has no groups")
+	}
+	return nil
+}
+
+// CheckGrantee refuses a name under which nobody could log in. A revoke from it would seem to work, and do nothing.
+func CheckGrantee(user string) error {
+	if err := CheckUserName(user); err != nil {
+		return Errorf(Refused, "'%s' is refused: %v", cell.Brief([]byte(user)), err)
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"shingle/internal/model"
 )
 
 // rule lets a range connect without TLS. If it has a user, that is who its callers are unless they log in.
@@ -23,7 +25,7 @@ func parseRules(texts []string) (parsed rules, err error) {
 		if next.addresses, err = parseRange(strings.TrimSpace(addresses)); err != nil {
 			return nil, err
 		}
-		if err := checkName(next.user); hasUser && err != nil {
+		if err := model.CheckUserName(next.user); hasUser && err != nil {
 			return nil, fmt.Errorf("%s: %w", next.addresses, err)
 		}
 		if slices.ContainsFunc(parsed, func(r rule) bool { return r.addresses == next.addresses }) {

@@ -6,14 +6,13 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/crypto/bcrypt"
+
+	"shingle/internal/model"
 )
 
 const (
-	maxNameSize = 255
 	// maxCost is the most that htpasswd writes. One check then takes several seconds.
 	maxCost = 17
 	// noPassword stands for the hash of a user who logs in by certificate only.
@@ -64,7 +63,7 @@ func parseEntry(line string) (name, hash string, err error) {
 		return "", "", errors.New("it is not NAME:HASH, as 'htpasswd -B' writes")
 	}
 	name, hash = strings.TrimSpace(fields[0]), strings.TrimSpace(fields[1])
-	if err := checkName(name); err != nil || hash == noPassword {
+	if err := model.CheckUserName(name); err != nil || hash == noPassword {
 		return name, hash, err
 	}
 	switch cost, err := bcrypt.Cost([]byte(hash)); {
@@ -76,20 +75,6 @@ func parseEntry(line string) (name, hash string, err error) {
 		return "", "", fmt.Errorf("bcrypt's cost is %d, and the limit is %d; set the password again with 'htpasswd -B -C 10'", cost, maxCost)
 	}
 	return name, hash, nil
-}
-
-func checkName(name string) error {
-	switch {
-	case name == "" || len(name) > maxNameSize:
-		return fmt.Errorf("a user's name must have 1 to %d bytes", maxNameSize)
-	case !utf8.ValidString(name) || strings.ContainsRune(name, 0):
-		return errors.New("the user's name is not in UTF-8")
-	case strings.ContainsFunc(name, func(r rune) bool { return r == ':' || !unicode.IsPrint(r) }):
-		return errors.New("a user's name cannot have a colon, or a character that does not show")
-	case name[0] == '@':
-		return errors.New("a user's name cannot start with @, which in HBase marks a group")
-	}
-	return nil
 }
 
 // keepUnchanged lets the connections of users whose lines are the same go on.

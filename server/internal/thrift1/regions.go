@@ -48,31 +48,39 @@ func (x *exchange) getTableRegions(a *hbase1.HbaseGetTableRegionsArgs) error {
 	return nil
 }
 
-// getRegionInfo finds the last region whose name sorts at or before a key of HBase's catalog table.
-// An empty key, as the start of a reversed scan, is beyond them all.
+// getRegionInfo needs R on hbase:meta for any answer but a region of the table in the key. Even that there is none
+// would tell which names the other tables have.
 func (x *exchange) getRegionInfo(a *hbase1.HbaseGetRegionInfoArgs) error {
 	if a.Row == nil {
 		return exception.Missing("row")
 	}
-	wanted := splitCatalogKey(a.Row)
-	tables := x.Catalog.Current().SortedTables()
+	table, region := regionAtOrBefore(x.Catalog.Current().SortedTables(), a.Row)
+	if table == nil || table.Name.String() != string(splitCatalogKey(a.Row)[0]) || !x.Rights().Has(permit.ToSeeRegions, model.TableScope(table.Name)) {
+		if err := x.Require(model.MayRead, model.TableScope(catalog.MetaTable.Name)); err != nil {
+			return err
+		}
+	}
+	if table == nil {
+		return model.Errorf(model.IOFailure, "Cannot find row in hbase:meta, row=%s", cell.Brief(a.Row))
+	}
+	x.Result(thrift.STRUCT)
+	return x.writeRegion(table, region)
+}
+
+// regionAtOrBefore finds the last region whose name sorts at or before a key of HBase's catalog table.
+// An empty key, as the start of a reversed scan, is beyond them all.
+func regionAtOrBefore(tables []*model.Table, key []byte) (*model.Table, *model.Region) {
+	wanted := splitCatalogKey(key)
 	for _, table := range slices.Backward(tables) {
 		beyond := sort.Search(len(table.Regions), func(i int) bool {
 			name := splitCatalogKey(table.Regions[i].Name(table.Name))
-			return len(a.Row) > 0 && slices.CompareFunc(name, wanted, bytes.Compare) > 0
+			return len(key) > 0 && slices.CompareFunc(name, wanted, bytes.Compare) > 0
 		})
 		if beyond > 0 {
-			// The table may be any that sorts before the key, so a denial does not name it.
-			if !x.Rights().Has(permit.ToSeeRegions, model.TableScope(table.Name)) {
-				if err := x.Require(model.MayRead, model.TableScope(catalog.MetaTable.Name)); err != nil {
-					return err
-				}
-			}
-			x.Result(thrift.STRUCT)
-			return x.writeRegion(table, &table.Regions[beyond-1])
+			return table, &table.Regions[beyond-1]
 		}
 	}
-	return model.Errorf(model.IOFailure, "Cannot find row in hbase:meta, row=%s", cell.Brief(a.Row))
+	return nil, nil
 }
 
 // splitCatalogKey cuts "table,row,id" into the parts that it has. The row may contain commas.
