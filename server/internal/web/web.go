@@ -25,7 +25,6 @@ const (
 	replyTimeout   = 30 * time.Second
 	idleTimeout    = 2 * time.Minute
 	maxHeaderSize  = 64 << 10
-	maxConnections = 256
 )
 
 // Config is what the port shows.
@@ -39,6 +38,8 @@ type Config struct {
 	Log      *slog.Logger
 	// Gate is nil on a server that admits everybody, without TLS.
 	Gate *login.Gate
+	// MaxConnections must be at least 1.
+	MaxConnections int
 }
 
 // Port is an open info port.
@@ -54,7 +55,8 @@ func Serve(listeners []net.Listener, config Config) *Port {
 	port.server = &http.Server{
 		Handler:     requireLogin(port.routes(config, newHostCheck(listeners[0].Addr(), config.Pages.Self.Host, config.Hosts))),
 		ReadTimeout: requestTimeout, WriteTimeout: replyTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderSize,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor, ConnState: new(crowd).note,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: withVisitor,
+		ConnState: newConnections(config.MaxConnections, log).track,
 	}
 	for _, listener := range listeners {
 		port.loops.Go(func() {
