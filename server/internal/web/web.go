@@ -60,7 +60,7 @@ func Serve(listeners []net.Listener, config Config) *Port {
 	}
 	for _, listener := range listeners {
 		port.loops.Go(func() {
-			if err := port.server.Serve(httpOnly{listener, config.Gate, log}); !errors.Is(err, http.ErrServerClosed) {
+			if err := port.server.Serve(&httpOnly{Listener: listener, gate: config.Gate, log: log}); !errors.Is(err, http.ErrServerClosed) {
 				log.Error("the info port stopped", "reason", err)
 			}
 		})
