@@ -150,6 +150,14 @@ def test_the_slow_log_names_the_user(tmp_path):
         assert [record.methodName for record in root.thrift2.getSlowLogResponses([this], query)] == [b"getTableNames"]
 
 
+def test_an_export_of_only_some_families_is_denied(root, ada, tmp_path):
+    root.create("t").put(b"r", {b"f:a": b"1", b"g:a": b"2"})
+    root.grant(ada, "C", "t")
+    root.grant(ada, "R", "t", "f")
+    exported = ada.run("export", tmp_path / "t.jsonl")
+    assert exported.returncode != 0 and "family=g" in exported.stderr
+
+
 def test_export_and_import_need_no_administrator(root, ada, bob, tmp_path):
     root.thrift2.createNamespace(hbase2.TNamespaceDescriptor("shop"))
     root.create("shop:t").put(b"r", {b"f:a": b"1"})

@@ -91,7 +91,7 @@ func sendOversized(ctx context.Context, addr string, limit int) (refused int, er
 
 // abandonScanners fetches from each, so that it holds a snapshot. It changes its connection now and then.
 func abandonScanners(ctx context.Context, addr string, count int) (err error) {
-	const perConnection = 100
+	const perConnection = 20 // So few that earlier connections' scanners are always evicted first.
 	for ; count > 0 && err == nil; count -= perConnection {
 		err = abandonOnOneConnection(ctx, addr, min(count, perConnection))
 	}

@@ -41,6 +41,14 @@ type scanRequest struct {
 	caching       int32
 }
 
+// families are named in a scan, or a user who may read only some would get those, and no denial.
+func (r *scanRequest) families() (names [][]byte) {
+	for _, family := range r.table.Families {
+		names = append(names, []byte(family.Name))
+	}
+	return names
+}
+
 const allVersions = math.MaxInt32
 
 var errEnd = errors.New("the scan has ended")

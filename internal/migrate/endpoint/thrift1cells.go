@@ -25,6 +25,7 @@ func (thrift1) openScanner(ctx context.Context, conn *client.Conn, request scanR
 	}
 	scan := &hbase1.TScan{
 		StartRow: request.Start, StopRow: request.Stop, Caching: &request.caching, CacheBlocks: new(false), Reversed: &request.reversed,
+		Columns: request.families(),
 	}
 	if request.filter != "" {
 		scan.FilterString = []byte(request.filter)

@@ -21,6 +21,9 @@ func (thrift2) openScanner(ctx context.Context, conn *client.Conn, request scanR
 		StartRow: request.Start, StopRow: request.Stop, MaxVersions: allVersions,
 		Caching: &request.caching, CacheBlocks: new(false), Reversed: &request.reversed,
 	}
+	for _, family := range request.families() {
+		scan.Columns = append(scan.Columns, &hbase2.TColumn{Family: family})
+	}
 	if request.NewestOnly {
 		scan.MaxVersions = 1
 	}
