@@ -155,7 +155,8 @@ def test_an_export_of_only_some_families_is_denied(root, ada, tmp_path):
     root.grant(ada, "C", "t")
     root.grant(ada, "R", "t", "f")
     exported = ada.run("export", tmp_path / "t.jsonl")
-    assert exported.returncode != 0 and "family=g" in exported.stderr
+    assert exported.returncode != 0
+    assert "family=g" in exported.stderr
 
 
 def test_export_and_import_need_no_administrator(root, ada, bob, tmp_path):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,9 +16,9 @@ import (
 )
 
 // tables is a catalog of one table.
-type tables struct{ state *catalog.State }
+type tables struct{ state atomic.Pointer[catalog.State] }
 
-func (c *tables) Current() *catalog.State { return c.state }
+func (c *tables) Current() *catalog.State { return c.state.Load() }
 
 // split gives the table regions that start at these keys. One whose bounds stay keeps its id.
 func (c *tables) split(keys ...string) *model.Table {
@@ -26,7 +27,7 @@ func (c *tables) split(keys ...string) *model.Table {
 	for i := range len(keys) - 1 {
 		table.Regions = append(table.Regions, model.Region{ID: int64((keys[i+1] + "\x00")[0]), Start: []byte(keys[i]), End: []byte(keys[i+1])})
 	}
-	c.state = &catalog.State{Tables: map[string]*model.Table{"t": table}}
+	c.state.Store(&catalog.State{Tables: map[string]*model.Table{"t": table}})
 	return table
 }
 
@@ -73,7 +74,7 @@ func TestADroppedTableIsForgotten(t *testing.T) {
 		var source tables
 		table, regions := source.split(), NewRegions(&source)
 		count(regions, table, Read, "a")
-		source.state = &catalog.State{}
+		source.state.Store(&catalog.State{})
 		pass(Slot)
 		count(regions, table, Read, "a")
 		if _, kept := regions.byEntry.Load(table); kept || len(regions.byName) > 0 {

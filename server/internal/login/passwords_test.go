@@ -94,6 +94,7 @@ func TestGuessingLeavesRoomForOthers(t *testing.T) {
 			t.Errorf("guesses took %v of %v, and %d were turned away", busy, all, turnedAway.Load())
 		}
 		time.Sleep(2 * abandonPause)
+		synctest.Wait()
 		if left := len(gate.passwords.byAttempt.queues) + len(gate.passwords.bySource.queues); left != 0 {
 			t.Errorf("%d queues are left", left)
 		}
