@@ -33,8 +33,10 @@ def test_grant_and_revoke_in_each_dialect(tmp_path, dialect):
             (entity(""), "No actions"),
             (entity("READ"), "only the letters"),
             (entity("R", user="@staff"), "no groups"),
-            (entity("R", user=""), "from 1 to 255 bytes"),
-            (entity("R", user="a\nb"), r"'a\x0Ab' cannot be"),
+            (entity("R", user="ada "), "a space at either end"),
+            (entity("R", user="ada\u200b"), "does not show"),
+            (entity("R", user=""), "1 to 255 bytes"),
+            (entity("R", user="a\nb"), r"'a\x0Ab' is refused"),
             (entity("R", 7), "must be TABLE"),
             (entity("R", nsName="shop"), "with a tableName"),
             (entity("R", NAMESPACE, nsName=""), "must not be empty"),
@@ -146,6 +148,15 @@ def test_the_slow_log_names_the_user(tmp_path):
         server.user("ada").happybase.tables()
         this, query = hbase2.TServerName(server.host, server.port), hbase2.TLogQueryFilter(userName="ada")
         assert [record.methodName for record in root.thrift2.getSlowLogResponses([this], query)] == [b"getTableNames"]
+
+
+def test_an_export_of_only_some_families_is_denied(root, ada, tmp_path):
+    root.create("t").put(b"r", {b"f:a": b"1", b"g:a": b"2"})
+    root.grant(ada, "C", "t")
+    root.grant(ada, "R", "t", "f")
+    exported = ada.run("export", tmp_path / "t.jsonl")
+    assert exported.returncode != 0
+    assert "family=g" in exported.stderr
 
 
 def test_export_and_import_need_no_administrator(root, ada, bob, tmp_path):
