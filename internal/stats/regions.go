@@ -2,6 +2,7 @@ package stats
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,11 +71,14 @@ func (r *Regions) follow(name model.TableName) *tableCounter {
 	if err != nil {
 		return nil
 	}
+	replaced := old != nil && isReplaced(old.table, table)
 	for i := range table.Regions {
 		key := KeyOf(&table.Regions[i])
 		region := left[key]
-		if delete(left, key); region == nil {
+		if region == nil || replaced {
 			region = &regionCounter{key: key}
+		} else {
+			delete(left, key)
 		}
 		counter.regions = append(counter.regions, region)
 	}
@@ -84,6 +88,11 @@ func (r *Regions) follow(name model.TableName) *tableCounter {
 	r.byName[name] = counter
 	r.byEntry.Store(table, counter)
 	return counter
+}
+
+// isReplaced tells a table from one that was dropped moments ago, whose quick splits may have had the same ids.
+func isReplaced(old, table *model.Table) bool {
+	return len(old.Shards) > 0 && !slices.ContainsFunc(old.Shards, func(s model.Shard) bool { return table.Shard(s.ID).ID == s.ID })
 }
 
 func (r *Regions) followAll() {
