@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -25,6 +26,17 @@ type storeFS struct {
 	vfs.FS
 	space  *Space
 	syncOS bool
+	// closing is set once the store writes nothing to its log that anyone waits for.
+	closing *atomic.Bool
+}
+
+// ForStore returns files, on which the log of one store stops waiting for space once closing is set.
+// The log's last record only marks its end, and the store may be closed in order to free that space.
+func ForStore(files vfs.FS, closing *atomic.Bool) vfs.FS {
+	if shared, waits := files.(*storeFS); waits {
+		return &storeFS{shared.FS, shared.space, shared.syncOS, closing}
+	}
+	return files
 }
 
 func (fs *storeFS) Unwrap() vfs.FS { return fs.FS }
@@ -62,8 +74,10 @@ func (fs *storeFS) open(name string, create func() (vfs.File, error)) (vfs.File,
 	if file.isTable {
 		return newTableFile(file), nil
 	}
-	if fs.syncOS && strings.HasSuffix(name, ".log") {
-		return unsyncedLog{file}, nil
+	if strings.HasSuffix(name, ".log") {
+		if file.givesUp = fs.closing; fs.syncOS {
+			return unsyncedLog{file}, nil
+		}
 	}
 	return file, nil
 }
@@ -72,6 +86,7 @@ type storeFile struct {
 	vfs.File
 	space   *Space
 	isTable bool
+	givesUp *atomic.Bool // Nil for a file that waits until the server stops.
 }
 
 // despiteFullDisk covers the moment between Space.Check and a write, in which another program may fill the disk.
@@ -87,7 +102,7 @@ func (f *storeFile) despiteFullDisk(attempt func() error) error {
 	}
 	f.space.stalled.Add(1)
 	defer f.space.stalled.Add(-1)
-	for IsFull(err) && f.space.pause(retryPause) {
+	for IsFull(err) && (f.givesUp == nil || !f.givesUp.Load()) && f.space.pause(retryPause) {
 		err = attempt()
 	}
 	return err
@@ -95,6 +110,9 @@ func (f *storeFile) despiteFullDisk(attempt func() error) error {
 
 func (f *storeFile) Write(p []byte) (written int, err error) {
 	err = f.despiteFullDisk(func() error {
+		if f.isTable && !f.space.fitsTable(len(p)) {
+			return syscall.ENOSPC
+		}
 		n, err := f.File.Write(p[written:])
 		written += n
 		return err

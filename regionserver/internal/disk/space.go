@@ -17,6 +17,7 @@ const (
 	maxFloor     = 256 << 20
 	floorShare   = 8
 	reserveShare = 4
+	lastShare    = 32
 
 	// With this much to spare above the floor, one measurement serves for a moment.
 	plenty       = 1 << 30
@@ -61,28 +62,41 @@ func (s *Space) check(size int, floorDivisor uint64) error {
 	if err := s.CheckLogs(); err != nil {
 		return err
 	}
+	free, needed, err := s.measure(size, floorDivisor)
+	if free < needed {
+		return model.Errorf(model.IOFailure, "%s is full: writes are refused until there is space; %d MB are free and %d MB are needed in %s",
+			s.Holder, free>>20, needed>>20+1, s.dir)
+	}
+	return err
+}
+
+// fitsTable keeps sstables from the last of the floor. Logs and manifests wait for space, and while they do,
+// Pebble may not get to delete the sstable that took it.
+func (s *Space) fitsTable(size int) bool {
+	free, needed, _ := s.measure(size, lastShare) // If it is unknown, the write will tell.
+	return free >= needed
+}
+
+// measure returns zeros if the free space is unknown, or is known to be plenty.
+func (s *Space) measure(size int, floorDivisor uint64) (free, needed uint64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
 	if now.Before(s.trustedUntil) && size < plenty/16 {
-		return nil
+		return 0, 0, nil
 	}
 	usage, err := s.fs.GetDiskUsage(s.dir)
 	if errors.Is(err, vfs.ErrUnsupported) {
-		return nil // Memory has no floor.
+		return 0, 0, nil // Memory has no floor.
 	}
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
-	needed := min(maxFloor, usage.TotalBytes/floorShare)/floorDivisor + uint64(size)
-	if usage.AvailBytes < needed {
-		return model.Errorf(model.IOFailure, "%s is full: writes are refused until there is space; %d MB are free and %d MB are needed in %s",
-			s.Holder, usage.AvailBytes>>20, needed>>20+1, s.dir)
-	}
+	needed = min(maxFloor, usage.TotalBytes/floorShare)/floorDivisor + uint64(size)
 	if usage.AvailBytes > needed+plenty {
 		s.trustedUntil = now.Add(plentyTrusts)
 	}
-	return nil
+	return usage.AvailBytes, needed, nil
 }
 
 // StopWaiting makes writes that wait for space fail, so that a shutdown can finish.

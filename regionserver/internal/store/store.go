@@ -103,7 +103,11 @@ func (s *Store) prepare() (err error) {
 func (s *Store) Close(room bool) error {
 	flushed := room && s.mode != ReadOnly && s.Flush(context.Background()) == nil
 	s.endCompactions()
-	if err := s.db.Close(); err != nil || !flushed {
+	err := s.db.Close()
+	if disk.IsFull(err) {
+		return nil // The log lacks its end mark, as after a crash.
+	}
+	if err != nil || !flushed {
 		return err
 	}
 	return seal(s.engine.files, s.dir)

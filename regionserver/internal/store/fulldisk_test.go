@@ -1,0 +1,116 @@
+package store
+
+import (
+	"log/slog"
+	"path"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"shingle/internal/cell"
+	"shingle/internal/memory"
+	"shingle/internal/model"
+	"shingle/regionserver/internal/disk"
+)
+
+const storeDir = "store"
+
+// limitedDisk holds one store, and takes as much of each write as fits.
+type limitedDisk struct {
+	vfs.FS
+	size atomic.Int64
+}
+
+func (d *limitedDisk) used() (bytes int64) {
+	names, _ := d.List(storeDir)
+	for _, name := range names {
+		if info, err := d.Stat(path.Join(storeDir, name)); err == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes
+}
+
+func (d *limitedDisk) free() int64 { return max(0, d.size.Load()-d.used()) }
+
+func (d *limitedDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	return vfs.DiskUsage{AvailBytes: uint64(d.free()), TotalBytes: uint64(d.size.Load())}, nil
+}
+
+func (d *limitedDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := d.FS.Create(name, category)
+	return limitedFile{file, d}, err
+}
+
+type limitedFile struct {
+	vfs.File
+	disk *limitedDisk
+}
+
+func (f limitedFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p[:min(int64(len(p)), f.disk.free())])
+	if err == nil && n < len(p) {
+		err = syscall.ENOSPC
+	}
+	return n, err
+}
+
+// withUnflushedRows runs test on a store that holds 2 MB in memory, with that many bytes free on its disk.
+// The test closes the store, which must then open whole.
+func withUnflushedRows(t *testing.T, free int64, test func(*Store, *limitedDisk)) {
+	synctest.Test(t, func(t *testing.T) {
+		budget, err := memory.Divide(memory.MinLimit)
+		must(t, err)
+		files := &limitedDisk{FS: vfs.NewMem()}
+		files.size.Store(1 << 30)
+		engine := NewEngine(disk.NewSpace(files, storeDir).ForPebble(false), SyncDisk, budget, slog.New(slog.DiscardHandler))
+		defer engine.Close()
+		table := &model.Table{}
+		s, err := engine.Open(storeDir, Create, table, 32<<20)
+		must(t, err)
+		batch := s.NewBatch()
+		must(t, batch.Add(1, []byte("row"), &cell.Cell{Kind: cell.Put, Value: make([]byte, 2<<20)}))
+		must(t, batch.Apply())
+		batch.Finish()
+		synctest.Wait()
+		files.size.Store(files.used() + free)
+
+		closed := make(chan struct{})
+		go func() {
+			select {
+			case <-closed:
+			case <-time.After(time.Minute):
+				t.Error("the store waited for space")
+				files.size.Store(1 << 30)
+			}
+		}()
+		test(s, files)
+		close(closed)
+
+		s, err = engine.Open(storeDir, ReadOnly, table, 32<<20)
+		must(t, err)
+		if row, err := s.EdgeRow(Range{Family: 1}, false); string(row) != "row" {
+			t.Errorf("the store opened with the row %q and the error %v", row, err)
+		}
+		must(t, s.Close(false))
+	})
+}
+
+func TestAStoreClosesWithNoSpaceForTheEndOfItsLog(t *testing.T) {
+	withUnflushedRows(t, 0, func(s *Store, _ *limitedDisk) { must(t, s.Close(false)) })
+}
+
+func TestAFlushThatDoesNotFitLeavesSpaceForLogs(t *testing.T) {
+	withUnflushedRows(t, 1<<20, func(s *Store, files *limitedDisk) {
+		_, err := s.db.AsyncFlush()
+		must(t, err)
+		if synctest.Wait(); files.free() == 0 {
+			t.Error("the flush filled the disk")
+		}
+		must(t, s.Close(true))
+	})
+}
