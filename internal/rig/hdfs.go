@@ -14,6 +14,7 @@ import (
 )
 
 // HDFS is a real one. Its processes are named namenode1, and datanode1 to datanode3.
+// With HDFS_NAMENODES=2 in the environment there are also namenode2 and journalnode.
 type HDFS struct {
 	URL    string // It has no path.
 	Dir    string // Dir/conf is a HADOOP_CONF_DIR.
