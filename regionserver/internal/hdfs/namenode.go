@@ -2,6 +2,7 @@ package hdfs
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"net"
 	"slices"
@@ -23,11 +24,13 @@ const (
 // namenode keeps some sessions, since the library's makes one call at a time.
 type namenode struct {
 	options   library.ClientOptions
+	root      string
 	datanodes *datanodes
 	lines     [lines]line
 	touchLine line
 	turn      atomic.Uint32
-	first     atomic.Int32 // Which address to try first.
+	first     atomic.Int32           // Which address to try first.
+	provenAt  atomic.Pointer[string] // The address of the last one that changed the root.
 }
 
 // line holds a session, and replaces it when it fails: the library shuns a failed namenode for five seconds.
@@ -42,6 +45,7 @@ type session struct {
 	*library.Client
 	defaults           library.ServerDefaults
 	connected, retired atomic.Bool
+	pinned             atomic.Bool // The library may not go on to another namenode.
 	address            atomic.Pointer[string]
 	refusal            atomic.Pointer[string] // Why the namenode hung up, if it said.
 
@@ -49,15 +53,20 @@ type session struct {
 	order    *order // For the file that is being created.
 }
 
-func newNamenode(options library.ClientOptions, datanodes *datanodes) *namenode {
+func newNamenode(c config, datanodes *datanodes) *namenode {
+	options := c.client
 	options.NamenodeReadTimeout, options.NamenodeWriteTimeout = namenodeTimeout, namenodeTimeout
 	options.DatanodeDialFunc = datanodes.dial
-	return &namenode{options: options, datanodes: datanodes}
+	return &namenode{options: options, root: c.root, datanodes: datanodes}
 }
 
-// call makes one attempt.
+func (n *namenode) isOneOfSeveral() bool { return len(n.options.Addresses) > 1 }
+
+func (n *namenode) nextLine() *line { return &n.lines[n.turn.Add(1)%lines] }
+
+// call makes one attempt. Its answers show all that any client had changed when it began.
 func (n *namenode) call(calls func(*session) error) error {
-	return n.callOn(&n.lines[n.turn.Add(1)%lines], calls)
+	return n.callOn(n.nextLine(), n.proven(calls))
 }
 
 func (n *namenode) callOn(l *line, calls func(*session) error) error {
@@ -87,7 +96,7 @@ func (n *namenode) explain(s *session, err error) error {
 	} else if last, triedAll := strings.CutPrefix(cause, "no available namenodes: "); triedAll {
 		cause = last
 	}
-	if len(n.options.Addresses) > 1 || strings.Contains(cause, "StandbyException") {
+	if n.isOneOfSeveral() || strings.Contains(cause, "StandbyException") {
 		cause = "none is active; the last one tried: " + cause
 	}
 	return passing(ErrUnreachable, strings.Join(n.options.Addresses, ", ")+": "+cause)
@@ -123,6 +132,7 @@ func (n *namenode) sessionOf(l *line) (*session, error) {
 		defer s.retire()
 		return nil, n.explain(s, err)
 	}
+	s.pinned.Store(n.isOneOfSeveral())
 	n.prefer(s, 0)
 	l.session = s
 	return s, nil
@@ -131,6 +141,9 @@ func (n *namenode) sessionOf(l *line) (*session, error) {
 func (s *session) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if s.retired.Load() {
 		return nil, net.ErrClosed
+	}
+	if s.pinned.Load() {
+		return nil, errors.New("it has hung up, or become a standby")
 	}
 	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
 	if err != nil {

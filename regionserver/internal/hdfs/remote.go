@@ -39,7 +39,7 @@ func fileID(info fs.FileInfo) uint64 { return info.Sys().(*library.FileStatus).G
 // connect returns a reader that knows where the blocks are now.
 func (r *remoteFile) connect() (*reader, error) {
 	var file *library.FileReader
-	err := r.fs.namenode.call(func(s *session) (err error) {
+	locate := func(s *session) (err error) {
 		if file, err = s.Open(r.name); err != nil {
 			return err
 		}
@@ -50,7 +50,12 @@ func (r *remoteFile) connect() (*reader, error) {
 			return err
 		}
 		return passing(errUnreadable, err)
-	})
+	}
+	namenode, prove := r.fs.namenode, r.fs.namenode.proven
+	if r.id != 0 { // Its bytes never change, and a read that misses the cache should not cost an edit.
+		prove = namenode.provenIfFailing
+	}
+	err := namenode.callOn(namenode.nextLine(), prove(locate))
 	if errors.Is(err, errUnreadable) && r.id == 0 {
 		// No datanode can tell an unclosed block's length if all have restarted. The next attempt shows how this went.
 		_, _ = r.fs.recoverLease(r.name)

@@ -19,8 +19,7 @@ type touches struct {
 // Touch returns nil only if a file was there at some moment after the call began, and fs.ErrNotExist only if it was
 // not. It waits for nothing, so any other error means that it should be called again.
 //
-// A lone namenode is only asked, which spares it a synced edit. One of several may be deposed and not know it yet,
-// and finds out only when it writes.
+// A lone namenode is only asked, which spares it a synced edit. One of several must write: see deposed.go.
 func (f *FS) Touch(name string) error {
 	t := &f.touches
 	before := t.begun.Load()
@@ -30,7 +29,7 @@ func (f *FS) Touch(name string) error {
 		return t.result
 	}
 	t.begun.Add(1)
-	if t.name = name; len(f.client.Addresses) > 1 {
+	if t.name = name; f.namenode.isOneOfSeveral() {
 		t.result = f.Stamp(name)
 	} else {
 		t.result = f.touch(name, func(s *session) error { _, err := s.Stat(name); return err })
@@ -44,6 +43,7 @@ func (f *FS) Stamp(name string) error {
 }
 
 func (f *FS) touch(name string, call func(*session) error) error {
+	call = f.namenode.provenIfFailing(call)
 	err := f.namenode.callOn(&f.namenode.touchLine, call)
 	if errors.Is(err, ErrUnreachable) { // The connection may be older than the namenode.
 		err = f.namenode.callOn(&f.namenode.touchLine, call)
