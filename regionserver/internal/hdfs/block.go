@@ -15,6 +15,8 @@ const (
 	minReplicas = 2
 	// completeWithin is how long the namenode may take to hear of a finished block.
 	completeWithin = 5 * time.Second
+	// slowDisk is how many bytes a second a busy datanode is expected to sync.
+	slowDisk = 1 << 20
 )
 
 // block is a new file that stays within one block: the library neither syncs a block that fills up, nor reads the
@@ -26,6 +28,8 @@ type block struct {
 	writer   *library.FileWriter
 	pipeline []datanode
 	learnt   *lesson
+	unsynced int
+	grace    time.Duration // The lesson's, until a sync has done without it.
 }
 
 // createBlock makes one attempt at a file with room for size bytes.
@@ -33,7 +37,7 @@ type block struct {
 // A request that got no answer may still reach the namenode, at any later time. So after one to overwrite a name,
 // that name must never hold anything that counts.
 func (f *FS) createBlock(name string, size int64, overwrite bool, learnt *lesson) (*block, error) {
-	b := &block{fs: f, name: name, learnt: learnt}
+	b := &block{fs: f, name: name, learnt: learnt, grace: learnt.grace()}
 	wanted := learnt.order(f.datanodes, f.replication)
 	wanted.overwrite = overwrite
 	err := f.namenode.call(func(s *session) (err error) {
@@ -47,7 +51,7 @@ func (f *FS) createBlock(name string, size int64, overwrite bool, learnt *lesson
 		err = b.accept(wanted.pipeline)
 	}
 	if errors.Is(err, ErrTooFewDatanodes) {
-		*learnt = lesson{insist: true}
+		*learnt = lesson{insist: true, failures: learnt.failures}
 	}
 	return b, err
 }
@@ -83,15 +87,31 @@ func (f *FS) create(s *session, name string, size int64, wanted *order) (*librar
 
 func (b *block) isShort() bool { return len(b.pipeline) < b.fs.replication }
 
+// allow gives the datanodes more time than usual for the next step, or with zero no more.
+func (b *block) allow(more time.Duration) {
+	var until time.Time
+	if more > 0 {
+		until = time.Now().Add(datanodeTimeout + more)
+	}
+	_ = b.writer.SetDeadline(until) // The step reports a closed connection.
+}
+
 func (b *block) Write(p []byte) (int, error) {
+	b.allow(b.grace)
 	n, err := b.writer.Write(p)
+	b.unsynced += n
 	return n, b.check(err)
 }
 
 func (b *block) sync() error {
+	began := time.Now()
+	b.allow(b.grace + time.Duration(b.unsynced/slowDisk)*time.Second)
 	err := b.writer.Sync()
 	if err == nil {
 		b.learnt.succeeded(b.fs.datanodes)
+		if b.unsynced = 0; time.Since(began) < datanodeTimeout {
+			b.grace = 0
+		}
 	}
 	return b.check(err)
 }
@@ -111,6 +131,7 @@ func (b *block) check(err error) error {
 func (b *block) abandon() { _ = b.writer.Abandon() }
 
 func (b *block) close() error {
+	b.allow(b.grace)
 	err := b.writer.Close()
 	for pause, began := time.Millisecond, time.Now(); library.IsErrReplicating(err) && time.Since(began) < completeWithin; pause = min(2*pause, maxPause) {
 		time.Sleep(pause)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,9 @@ type datanodeConn struct {
 	greeted  bool
 	answered atomic.Bool
 
+	timing sync.Mutex // Acknowledgements are read in the background.
+	until  time.Time  // It does not time out before.
+
 	isRPC  bool
 	recent []byte
 
@@ -61,11 +65,15 @@ func newDatanodeConn(conn net.Conn, onSilent func(error)) *datanodeConn {
 	return &datanodeConn{Conn: conn, input: bufio.NewReader(conn), onSilent: onSilent, acks: make(chan struct{}, 1)}
 }
 
-func (c *datanodeConn) deadline() time.Time {
+// renew sets the deadline of reads or of writes.
+func (c *datanodeConn) renew(set func(time.Time) error) {
+	c.timing.Lock()
+	defer c.timing.Unlock()
+	timeout := greetingTimeout
 	if c.answered.Load() {
-		return time.Now().Add(datanodeTimeout)
+		timeout = datanodeTimeout
 	}
-	return time.Now().Add(greetingTimeout)
+	_ = set(time.Now().Add(max(timeout, time.Until(c.until)))) // The read or write reports a closed connection.
 }
 
 func (c *datanodeConn) Write(p []byte) (int, error) {
@@ -78,7 +86,7 @@ func (c *datanodeConn) Write(p []byte) (int, error) {
 }
 
 func (c *datanodeConn) send(p []byte) error {
-	_ = c.SetWriteDeadline(c.deadline()) // The write reports a closed connection.
+	c.renew(c.SetWriteDeadline)
 	_, err := c.Conn.Write(p)
 	return c.check(err)
 }
@@ -110,7 +118,7 @@ func (c *datanodeConn) sendPacket(packet []byte) error {
 }
 
 func (c *datanodeConn) Read(p []byte) (n int, err error) {
-	_ = c.SetReadDeadline(c.deadline()) // The read reports a closed connection.
+	c.renew(c.SetReadDeadline)
 	if c.isPipeline {
 		n, err = c.readAck(p)
 	} else {
@@ -167,5 +175,12 @@ func (c *datanodeConn) check(err error) error {
 	return err
 }
 
-// SetDeadline is how the library would lift the deadline of a call that is under way.
-func (*datanodeConn) SetDeadline(time.Time) error { return nil }
+// SetDeadline can only put the timeouts off. With the zero time, the library would lift that of a call that is under way.
+func (c *datanodeConn) SetDeadline(until time.Time) error {
+	c.timing.Lock()
+	defer c.timing.Unlock()
+	if c.until = until; !until.IsZero() {
+		_ = c.SetReadDeadline(until) // As in renew.
+	}
+	return nil
+}

@@ -44,6 +44,7 @@ func parseDatanode(description message, byHostname bool) datanode {
 // datanodes remembers which do not answer. The namenode goes on offering a dead one for ten minutes.
 type datanodes struct {
 	log      *slog.Logger
+	connect  func(ctx context.Context, network, address string) (net.Conn, error)
 	revivals atomic.Int64
 
 	mu       sync.Mutex
@@ -53,7 +54,10 @@ type datanodes struct {
 }
 
 func newDatanodes(log *slog.Logger) *datanodes {
-	return &datanodes{log: log, met: map[string]message{}, suspects: map[string]time.Time{}, spared: map[string]time.Time{}}
+	return &datanodes{
+		log: log, connect: (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		met: map[string]message{}, suspects: map[string]time.Time{}, spared: map[string]time.Time{},
+	}
 }
 
 func (d *datanodes) count() int {
@@ -177,7 +181,7 @@ func (d *datanodes) dial(ctx context.Context, network, address string) (net.Conn
 	if d.isSuspect(node) {
 		return nil, fmt.Errorf("the datanode %s does not answer", address)
 	}
-	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+	conn, err := d.connect(ctx, network, address)
 	if err != nil {
 		d.suspect(node, err)
 		return nil, err

@@ -1,14 +1,23 @@
 package hdfs
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// After so many failures, each of three datanodes has been left out once. Perhaps all their disks are slow.
+	failuresPerRound = 5
+	maxSlowRounds    = 2
+)
 
 // lesson is what the failed attempts at a file tell the next.
 type lesson struct {
 	// insist names the datanodes, since the namenode passes over a busy one even if that leaves too few.
 	insist bool
 	// A datanode that answers but cannot write, as with a failed disk, is found by leaving out each in turn.
-	failedBefore bool
-	leftOut      []datanode // The last is on trial.
+	failures int
+	leftOut  []datanode // The last is on trial.
 }
 
 func (l *lesson) order(known *datanodes, replication int) *order {
@@ -24,8 +33,7 @@ func (l *lesson) order(known *datanodes, replication int) *order {
 
 // failed is told of a pipeline that broke although all its members answer. Once may be chance.
 func (l *lesson) failed(pipeline []datanode) {
-	if !l.failedBefore {
-		l.failedBefore = true
+	if l.failures++; l.failures == 1 {
 		return
 	}
 	for _, node := range pipeline {
@@ -35,6 +43,11 @@ func (l *lesson) failed(pipeline []datanode) {
 		}
 	}
 	l.leftOut = nil
+}
+
+// grace is how much longer than usual the datanodes may be silent. Each round of failures gives them four times as long.
+func (l *lesson) grace() time.Duration {
+	return datanodeTimeout<<(2*min(l.failures/failuresPerRound, maxSlowRounds)) - datanodeTimeout
 }
 
 func (l *lesson) succeeded(known *datanodes) {

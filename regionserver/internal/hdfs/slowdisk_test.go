@@ -1,0 +1,52 @@
+package hdfs
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"net"
+	"testing"
+	"time"
+)
+
+// slowSyncs holds each packet that syncs back for longer than a datanode may usually be silent.
+type slowSyncs struct {
+	net.Conn
+	greeted, isPipeline bool
+}
+
+func (c *slowSyncs) Write(p []byte) (int, error) {
+	if !c.greeted {
+		c.greeted, c.isPipeline = true, bytes.HasPrefix(p, writeGreeting)
+	} else if c.isPipeline && message(p[packetHeaderStart:][:binary.BigEndian.Uint16(p[4:])]).number(packetSyncs) != 0 {
+		packet := bytes.Clone(p)
+		time.AfterFunc(datanodeTimeout+time.Second, func() {
+			_ = c.SetWriteDeadline(time.Time{})
+			_, _ = c.Conn.Write(packet)
+		})
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestSlowDisksOnAllDatanodes(t *testing.T) {
+	onlyOnRequest(t)
+	url := newRoot(t, healthy(t))
+	for name, size := range map[string]int{"large.sst": 16 << 20, "small.sst": 1000, "1.log": 1000} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f, content := connect(t, url, Options{}), noise(size)
+			dial := f.datanodes.connect
+			f.datanodes.connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+				conn, err := dial(ctx, network, address)
+				return &slowSyncs{Conn: conn}, err
+			}
+			defer time.AfterFunc(2*time.Minute, f.StopWaiting).Stop() // A log would try for ever.
+			put(t, f, f.Root()+"/"+name, content)
+			expect(t, f, f.Root()+"/"+name, content)
+			if broken := f.Figures().BrokenPipelines; (broken == 0) != (name == "large.sst") {
+				t.Errorf("%d pipelines broke; only a large file has more time from the start", broken)
+			}
+		})
+	}
+}
