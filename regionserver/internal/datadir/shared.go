@@ -109,7 +109,7 @@ func (d *Dir) StageCatalogCopy(generation uint64, content []byte) (finish func()
 		}
 		names, _ := d.files.List(copies) // What is left now goes the next time.
 		for _, name := range names {
-			number, _, _ := strings.Cut(name, ".")
+			number, _, _ := strings.Cut(strings.TrimPrefix(name, "."), ".") // On HDFS, an unfinished upload is hidden.
 			if earlier, err := strconv.ParseUint(number, 10, 64); err == nil && earlier < generation {
 				_ = d.files.Remove(d.files.PathJoin(copies, name))
 			}

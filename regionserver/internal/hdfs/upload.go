@@ -1,7 +1,6 @@
 package hdfs
 
 import (
-	"crypto/rand"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -79,7 +78,7 @@ func (u *upload) replace() error {
 			if target != u.name {
 				u.removeStump(target)
 			}
-			target = path.Join(path.Dir(u.name), "."+path.Base(u.name)+"."+rand.Text()+".part")
+			target = newPart(u.name)
 			b, err = u.fs.createBlock(target, u.size, false, &learnt)
 		}
 		if tookName = tookName || b.writer != nil && target == u.name; err != nil {

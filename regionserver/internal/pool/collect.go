@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"shingle/regionserver/internal/disk"
+	"shingle/regionserver/internal/hdfs"
 )
 
 const (
@@ -54,7 +55,9 @@ func (h *holdings) add(stored list) {
 	}
 }
 
+// holds also keeps the unfinished uploads of a file that is held, since one may be under way.
 func (h *holdings) holds(file string) bool {
+	file = hdfs.MeantFor(file)
 	writer, number, _ := parseFileName(file)
 	from, writes := h.from[writer]
 	return h.files[file] || writes && number >= from
@@ -105,7 +108,7 @@ func (p *FS) files(ctx context.Context) (files []string, err error) {
 	}
 	for _, bucket := range buckets {
 		var names []string
-		if strings.HasPrefix(bucket, verdictName+".") {
+		if strings.HasPrefix(hdfs.MeantFor(bucket), verdictName+".") {
 			err = removeIfThere(p.FS, p.PathJoin(p.root, bucket))
 		} else if len(bucket) == bucketWidth {
 			names, err = p.FS.List(p.PathJoin(p.root, bucket))
@@ -114,7 +117,8 @@ func (p *FS) files(ctx context.Context) (files []string, err error) {
 			return nil, err
 		}
 		for _, name := range names {
-			if _, _, ok := parseFileName(name); ok && strings.HasPrefix(name, bucket) {
+			file := hdfs.MeantFor(name)
+			if _, _, ok := parseFileName(file); ok && strings.HasPrefix(file, bucket) {
 				files = append(files, name)
 			}
 		}

@@ -41,6 +41,8 @@ import (
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"shingle/regionserver/internal/hdfs"
 )
 
 const (
@@ -89,7 +91,9 @@ func parseFileName(file string) (writer string, number uint64, ok bool) {
 	return writer, number, err == nil && len(writer) >= bucketWidth && isTable(file)
 }
 
-func (p *FS) pathOf(file string) string { return p.PathJoin(p.root, file[:bucketWidth], file) }
+func (p *FS) pathOf(file string) string {
+	return p.PathJoin(p.root, hdfs.MeantFor(file)[:bucketWidth], file)
+}
 
 // acquire keeps a directory's list in memory until release.
 func (p *FS) acquire(path string) *directory {

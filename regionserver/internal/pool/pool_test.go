@@ -99,3 +99,25 @@ func TestADamagedListStopsTheCollectorAndIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnfinishedUploadIsCollectedWithItsFile(t *testing.T) {
+	w, files := twoStores(t)
+	stored, err := files.find("/data/a/1.sst")
+	must(t, err)
+	bucket := files.PathDir(files.pathOf(stored.File))
+	unborn := fileName(files.writerIn("/data/a"), 7)
+	for _, part := range []string{bucket + "/." + stored.File, bucket + "/." + unborn, "/pool/.VERDICT.DRAFT"} {
+		must(t, disk.WriteSynced(w.disk, part+".AB27.part", nil))
+	}
+	expect := func(dir string, count int) {
+		t.Helper()
+		must(t, w.collect(files))
+		if names, err := w.disk.List(dir); len(names) != count || err != nil {
+			t.Errorf("%s has %q, %v; want %d entries", dir, names, err, count)
+		}
+	}
+	expect("/pool", 1)
+	expect(bucket, 3)
+	must(t, files.RemoveAll("/data/a"))
+	expect(bucket, 0)
+}
