@@ -98,6 +98,10 @@ type Options struct {
 var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+:/`)
 
 func (o *Options) check() error {
+	// First, or a mistyped URL would be blamed on the options that depend on it.
+	if urlScheme.MatchString(o.DataDir) && !regionserver.IsOnHDFS(o.DataDir) || strings.HasPrefix(o.DataDir, "~") {
+		return fmt.Errorf("the data directory must be a path on this machine, with no scheme and no ~, or for a cluster hdfs://NAMENODE/PATH, not %q", o.DataDir)
+	}
 	if err := errors.Join(o.checkCluster(), o.checkSeeds()); err != nil {
 		return err
 	}
@@ -119,8 +123,6 @@ func (o *Options) check() error {
 		return errors.New("--pprof and --page-host need an info port")
 	case o.SyncOS && o.DataDir == "":
 		return errors.New("SyncOS needs a DataDir: a server in memory has nothing to sync")
-	case urlScheme.MatchString(o.DataDir) && !regionserver.IsOnHDFS(o.DataDir) || strings.HasPrefix(o.DataDir, "~"):
-		return fmt.Errorf("the data directory must be a path on this machine, with no scheme and no ~, or for a cluster hdfs://NAMENODE/PATH, not %q", o.DataDir)
 	case o.ReadOnly && len(o.Namespaces) > 0:
 		return errors.New("a read-only server creates no namespaces; leave out --namespace or --readonly")
 	case o.Dialect != "" && o.Dialect != Thrift1 && o.Dialect != Thrift2:

@@ -117,6 +117,8 @@ def test_mistakes_on_the_command_line(cluster, tmp_path):
     site.write_text(f"<configuration>{root}</configuration>")
     assert "needs --zookeeper" in refusal("--data-dir", url)
     assert "on HDFS" in refusal(*cluster.flags, "--data-dir", tmp_path, "--cache-size", "1GB")
+    for flags in (["--cache-dir", tmp_path], ["--cache-size", "1GB"], ["--readonly"]):
+        assert 'hdfs://NAMENODE/PATH, not "hdfs:/x"' in refusal(*cluster.flags, "--data-dir", "hdfs:/x", *flags)
     assert f"such as {url}/shingle" in refusal(*cluster.flags, "--hbase-site", site)
     assert "HBase's own" in refusal(*cluster.flags, "--hbase-site", site, "--data-dir", f"{url}/hbase/")
     assert "hdfs dfs -put" in shingle("backup", url).stderr
