@@ -113,23 +113,33 @@ func relay(t *testing.T, namenode string, pass func(method string) bool) string 
 func TestNothingIsAskedOfANamenodeThatCannotWrite(t *testing.T) {
 	h := shared.Get(t)
 	namenode := strings.TrimPrefix(h.URL, "hdfs://")
+	inBackground := []string{"getServerDefaults", "renewLease", "complete"}
 	for name, look := range looks {
 		t.Run(name, func(t *testing.T) {
 			url := newRoot(t, h)
-			var deposed atomic.Bool
-			first := relay(t, namenode, func(method string) bool {
-				if deposed.Load() && !slices.Contains([]string{"setTimes", "renewLease", "getServerDefaults"}, method) {
-					t.Errorf("it was asked for %s", method)
-				}
-				return !deposed.Load() || method != "setTimes"
-			})
+			var deposed [2]atomic.Bool
+			var refusals atomic.Int32
+			var addresses []string
+			for i := range deposed {
+				addresses = append(addresses, relay(t, namenode, func(method string) bool {
+					if !deposed[i].Load() || slices.Contains(inBackground, method) {
+						return true
+					}
+					if refusals.Add(1); method != "setTimes" {
+						t.Errorf("it was asked for %s", method)
+					}
+					return false
+				}))
+			}
 			configure(t, "dfs.nameservices=pair", "dfs.ha.namenodes.pair=a,b",
-				"dfs.namenode.rpc-address.pair.a="+first, "dfs.namenode.rpc-address.pair.b="+namenode)
+				"dfs.namenode.rpc-address.pair.a="+addresses[0], "dfs.namenode.rpc-address.pair.b="+addresses[1])
 			f := connect(t, strings.Replace(url, namenode, "pair", 1), Options{})
 			must(t, fill(f, f.Root()))
 			warm(t, f)
-			deposed.Store(true)
-			must(t, look(f, f.Root()))
+			deposed[slices.Index(addresses, *f.namenode.touchLine.session.address.Load())].Store(true)
+			if must(t, look(f, f.Root())); refusals.Load() == 0 {
+				t.Error("the call did not meet the deposed namenode")
+			}
 		})
 	}
 }
