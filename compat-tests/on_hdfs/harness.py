@@ -1,8 +1,9 @@
-"""A look at a cluster's metrics, and at its pool of sstables."""
+"""A look at a cluster's metrics and at its pool of sstables, and a client that counts."""
 
 from __future__ import annotations
 
 import re
+from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 from cluster.harness import Cluster, Node
@@ -10,6 +11,17 @@ from support.hdfs import Hdfs
 from support.server import PATIENCE_SECONDS
 
 WITH_METRICS = ("--infoport", "0")
+
+
+class Counter:
+    """A step of a `Load` that fails if an increment is lost, or applied twice."""
+
+    def __init__(self, row: bytes) -> None:
+        self.row, self.acknowledged = row, 0
+
+    def __call__(self, connection: Any) -> None:
+        self.acknowledged += 1
+        assert connection.table("t").counter_inc(self.row, b"f:n") == self.acknowledged
 
 
 def url_of(cluster: Cluster) -> str:

@@ -13,19 +13,10 @@ from support.errors import io_error
 from support.server import PATIENCE_SECONDS
 from upkeep.harness import MB
 
-from on_hdfs.harness import WITH_METRICS, metric, running, url_of
+from on_hdfs.harness import WITH_METRICS, Counter, metric, running, url_of
 
 # A node whose storage is silent for this long exits, unless it is so for all.
 MAX_SILENCE_SECONDS = 30
-
-
-class Counter:
-    def __init__(self, row):
-        self.row, self.acknowledged = row, 0
-
-    def __call__(self, connection):
-        self.acknowledged += 1
-        assert connection.table("t").counter_inc(self.row, b"f:n") == self.acknowledged
 
 
 def test_writes_and_failovers_go_on_without_a_datanode(cluster, hdfs, request):
