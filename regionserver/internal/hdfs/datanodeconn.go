@@ -22,14 +22,8 @@ const (
 	// maxAckWait bounds the wait that spares the library its polling. It polls from then on.
 	maxAckWait = 100 * time.Millisecond
 
-	packetHeaderStart = 6
-	packetNumber      = 2 // PacketHeaderProto
-	packetIsLast      = 3
-	packetLength      = 4
-	packetSyncs       = 5
-	ackNumber         = 1 // PipelineAckProto
-	maxAck            = 1 << 20
-	chunkSize         = 512
+	ackNumber = 1 // PipelineAckProto
+	maxAck    = 1 << 20
 )
 
 var (
@@ -55,7 +49,7 @@ type datanodeConn struct {
 	recent []byte
 
 	isPipeline bool
-	held       []byte
+	aligner    aligner
 	reply      bytes.Reader
 	acked      atomic.Int64
 	acks       chan struct{}
@@ -92,22 +86,16 @@ func (c *datanodeConn) send(p []byte) error {
 }
 
 // sendPacket returns from a packet that syncs only with its acknowledgement. The library looks for that at once, and
-// then every 2 ms. It is still the library that judges the acknowledgement, so this changes nothing but the timing.
-func (c *datanodeConn) sendPacket(packet []byte) error {
-	header := message(packet[packetHeaderStart:][:binary.BigEndian.Uint16(packet[4:])])
-	number, _ := protowire.ConsumeFixed64(header.get(packetNumber))
-	length, _ := protowire.ConsumeFixed32(header.get(packetLength))
-	syncs := header.number(packetSyncs) != 0
-	if c.held != nil {
-		packet, c.held = append(c.held, packet...), nil
-	} else if !syncs && header.number(packetIsLast) == 0 && length > 0 && length < chunkSize {
-		c.held = bytes.Clone(packet) // It only fills up a checksum's chunk, and can go with the next.
+// then every 2 ms. It is still the library that judges the acknowledgement, so the wait changes nothing but the timing.
+func (c *datanodeConn) sendPacket(raw []byte) error {
+	packet := parseDataPacket(raw)
+	if raw = c.aligner.align(raw, packet); raw == nil {
 		return nil
 	}
-	if err := c.send(packet); err != nil || !syncs {
+	if err := c.send(raw); err != nil || !packet.syncs {
 		return err
 	}
-	for limit := time.After(maxAckWait); c.acked.Load() < int64(number); {
+	for limit := time.After(maxAckWait); c.acked.Load() < int64(packet.number); {
 		select {
 		case <-c.acks:
 		case <-limit:
@@ -147,10 +135,14 @@ func (c *datanodeConn) readAck(p []byte) (int, error) {
 		if _, err := io.ReadFull(c.input, ack); err != nil {
 			return 0, err
 		}
-		c.reply.Reset(protowire.AppendBytes(nil, ack))
-		if c.answered.Load() { // The first answer is to the greeting.
-			defer c.announce(protowire.DecodeZigZag(ack.number(ackNumber)))
+		var acks []byte
+		if number := protowire.DecodeZigZag(ack.number(ackNumber)); c.answered.Load() && number > 0 { // Not the greeting's, nor a heartbeat's.
+			if number == c.acked.Load()+2 { // The aligner has joined two packets.
+				acks = protowire.AppendBytes(nil, ack.withNumber(ackNumber, protowire.EncodeZigZag(number-1)))
+			}
+			defer c.announce(number)
 		}
+		c.reply.Reset(protowire.AppendBytes(acks, ack))
 	}
 	return c.reply.Read(p)
 }

@@ -1,0 +1,81 @@
+package hdfs
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// A packet to a datanode is two lengths, a header, a checksum for each chunk of the data, and the data.
+const (
+	packetHeaderStart = 6
+	packetOffset      = 1 // PacketHeaderProto
+	packetNumber      = 2
+	packetIsLast      = 3
+	packetLength      = 4
+	packetSyncs       = 5
+	chunkSize         = 512
+)
+
+type dataPacket struct {
+	offset, number  uint64
+	syncs           bool
+	checksums, data []byte
+}
+
+func parseDataPacket(raw []byte) (p dataPacket) {
+	end := packetHeaderStart + int(binary.BigEndian.Uint16(raw[4:]))
+	header := message(raw[packetHeaderStart:end])
+	p.offset, _ = protowire.ConsumeFixed64(header.get(packetOffset))
+	p.number, _ = protowire.ConsumeFixed64(header.get(packetNumber))
+	length, _ := protowire.ConsumeFixed32(header.get(packetLength))
+	dataStart := len(raw) - int(length)
+	p.syncs, p.checksums, p.data = header.number(packetSyncs) != 0, raw[end:dataStart], raw[dataStart:]
+	return p
+}
+
+// encode is not for a block's last packet, which has no data.
+func (p dataPacket) encode() []byte {
+	header := protowire.AppendFixed64(protowire.AppendTag(nil, packetOffset, protowire.Fixed64Type), p.offset)
+	header = protowire.AppendFixed64(protowire.AppendTag(header, packetNumber, protowire.Fixed64Type), p.number)
+	header = protowire.AppendFixed32(protowire.AppendTag(header, packetLength, protowire.Fixed32Type), uint32(len(p.data)))
+	header = message(header).withNumber(packetIsLast, 0).withNumber(packetSyncs, protowire.EncodeBool(p.syncs))
+	lengths := binary.BigEndian.AppendUint32(nil, uint32(4+len(p.checksums)+len(p.data)))
+	return slices.Concat(binary.BigEndian.AppendUint16(lengths, uint16(len(header))), header, p.checksums, p.data)
+}
+
+// aligner makes a sync one packet that starts at a chunk, by sending the chunk's earlier bytes again. The library would
+// first fill the chunk with a packet of its own, for which each datanode reads the chunk back from its disk.
+type aligner struct {
+	chunk []byte // The block's last, unless it is full and sent.
+	held  []byte // The packet that filled it.
+}
+
+// align returns what to send for a packet. If it is nothing, the acknowledgement of the next packet stands for both.
+func (a *aligner) align(raw []byte, p dataPacket) []byte {
+	held := a.held
+	a.held = nil
+	switch {
+	case len(p.data) == 0 && held == nil:
+		return raw
+	case len(p.data) == 0:
+		a.chunk = a.chunk[:0]
+		return append(held, raw...)
+	case len(a.chunk) > 0:
+		whole := dataPacket{offset: p.offset - uint64(len(a.chunk)), number: p.number, syncs: p.syncs, data: append(a.chunk, p.data...)}
+		if held == nil && !p.syncs && len(whole.data) == chunkSize {
+			a.chunk, a.held = whole.data, bytes.Clone(raw)
+			return nil
+		}
+		whole.checksums = binary.BigEndian.AppendUint32(nil, crc32.Checksum(whole.data[:min(chunkSize, len(whole.data))], castagnoli))
+		if held != nil {
+			whole.checksums = append(whole.checksums, p.checksums...)
+		}
+		p, raw = whole, whole.encode()
+	}
+	a.chunk = append(a.chunk[:0], p.data[len(p.data)/chunkSize*chunkSize:]...)
+	return raw
+}
