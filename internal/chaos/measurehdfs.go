@@ -30,7 +30,7 @@ type match struct {
 	hdfs           *rig.HDFS
 	rows, trials   int
 	warmUp, length time.Duration
-	// jvmWarmUp comes before each of HBase's workloads, and warms HDFS for both.
+	// jvmWarmUp comes before each of HBase's workloads. It does not warm the datanodes' syncs, which HBase does not use.
 	jvmWarmUp time.Duration
 }
 
@@ -41,7 +41,7 @@ type score struct {
 }
 
 func measureOnHDFS(ctx context.Context, dir, binary string, brief bool) error {
-	m := &match{binary: binary, rows: 100_000, trials: 2, warmUp: 3 * time.Second, length: 12 * time.Second, jvmWarmUp: 100 * time.Second}
+	m := &match{binary: binary, rows: 100_000, trials: 2, warmUp: 20 * time.Second, length: 12 * time.Second, jvmWarmUp: 100 * time.Second}
 	if brief {
 		m.rows, m.trials, m.warmUp, m.length, m.jvmWarmUp = 2000, 1, 0, time.Second, 0
 	}
