@@ -38,9 +38,12 @@ func (s *stage) warmUp(ctx context.Context, length time.Duration) error {
 // fillCaches does in some turns' time what HBase's long warm-up does by the way.
 func (s *stage) fillCaches(ctx context.Context, c *contender) error {
 	const longestTurns, passes = 20, 10 // Random gets take many passes to reach every row.
-	for _, name := range []string{"full-scan", "c"} {
-		workload, _ := driver.Find(name)
-		if _, err := driver.Run(ctx, c.admin(), c.reads, driver.Spec{Workload: workload, Units: passes * s.Rows, Duration: longestTurns * s.Turn}); err != nil {
+	for _, step := range []struct {
+		workload string
+		table    *driver.Table
+	}{{"c", c.writes}, {"full-scan", c.reads}, {"c", c.reads}} {
+		workload, _ := driver.Find(step.workload)
+		if _, err := driver.Run(ctx, c.admin(), step.table, driver.Spec{Workload: workload, Units: passes * s.Rows, Duration: longestTurns * s.Turn}); err != nil {
 			return err
 		}
 	}
