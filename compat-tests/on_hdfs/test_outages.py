@@ -95,3 +95,12 @@ def test_a_full_quota_refuses_writes_until_it_is_raised(cluster, hdfs):
     hdfs.admin("-clrSpaceQuota", url_of(cluster))
     wait_until(lambda: metric(node, "writes_refused") == 0, "the node has noticed")
     table.put(b"a", {b"f:a": b"taken"})
+
+
+@pytest.mark.slow
+def test_a_table_is_written_and_dropped_with_little_of_the_quota_left(cluster, hdfs):
+    node = cluster.start("serve")
+    hdfs.admin("-setSpaceQuota", 90 * MB, url_of(cluster))  # Less than three copies of a log's usual segment.
+    node.create("t", splits=[]).put(b"a", {b"f:a": b"taken"})
+    node.connection.delete_table("t", disable=True)
+    assert node.connection.tables() == []

@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -15,6 +16,8 @@ import (
 const (
 	// segmentSize is also what an open segment takes of a quota, for each replica.
 	segmentSize = 32<<20 - chunkSize
+	// smallSegmentSize is for a quota that is nearly used up, so that stores can still be closed and dropped.
+	smallSegmentSize = 1<<20 - chunkSize
 	// maxUnsynced bounds what is kept for sending again.
 	maxUnsynced = 4 << 20
 )
@@ -49,7 +52,7 @@ type logWriter struct {
 
 type segment struct {
 	*block
-	size         int
+	size, limit  int
 	opened, used time.Time
 	revivals     int64
 }
@@ -109,18 +112,16 @@ func (w *logWriter) flush() error {
 // send syncs as much as fits into the segment.
 func (w *logWriter) send() error {
 	if w.segment == nil {
-		revivals := w.fs.datanodes.revivals.Load()
-		created, err := w.fs.createBlock(segmentName(w.name, w.synced, w.try), segmentSize, true, &w.learnt)
-		if errors.Is(err, ErrUnreachable) {
-			w.try++
+		err := w.startSegment(segmentSize)
+		if errors.Is(err, syscall.EDQUOT) {
+			err = w.startSegment(smallSegmentSize)
 		}
 		if err != nil {
 			return err
 		}
-		w.segment = &segment{block: created, opened: time.Now(), revivals: revivals}
 	}
 	s := w.segment
-	n, err := s.Write(w.unsynced[:min(len(w.unsynced), segmentSize-s.size)])
+	n, err := s.Write(w.unsynced[:min(len(w.unsynced), s.limit-s.size)])
 	if err == nil {
 		err = s.sync()
 	}
@@ -138,11 +139,23 @@ func (w *logWriter) send() error {
 	}
 	s.size, s.used = s.size+n, time.Now()
 	w.synced, w.unsynced = w.synced+int64(n), append(w.unsynced[:0], w.unsynced[n:]...)
-	if s.size == segmentSize {
+	if s.size == s.limit {
 		w.endSegment()
 	}
 	w.endIfShort(s.used) // A busy log is never found at rest.
 	return nil
+}
+
+func (w *logWriter) startSegment(limit int) error {
+	revivals := w.fs.datanodes.revivals.Load()
+	created, err := w.fs.createBlock(segmentName(w.name, w.synced, w.try), int64(limit), true, &w.learnt)
+	if errors.Is(err, ErrUnreachable) {
+		w.try++
+	}
+	if err == nil {
+		w.segment = &segment{block: created, limit: limit, opened: time.Now(), revivals: revivals}
+	}
+	return err
 }
 
 // endSegment does not wait, since all that is in the segment is durable and can be read.

@@ -75,6 +75,14 @@ func TestQuota(t *testing.T) {
 	expectFault(t, tryPut(f, f.Root()+"/2.sst", noise(3<<20)), syscall.EDQUOT, "quota")
 	expectNames(t, place{f, f, f.Root()}, "1.sst")
 
+	must(t, h.Admin("-setSpaceQuota", "30m", f.Root()))
+	small := newJournal(t, f, "4.log") // There is no room for a segment of the usual size.
+	long := noise(smallSegmentSize)
+	must(t, commit(small.file, long))
+	small.content = append(small.content, long...)
+	small.check(f)
+
+	must(t, h.Admin("-setSpaceQuota", "1m", f.Root()))
 	j := &journal{t: t, name: f.Root() + "/3.log", file: create(t, f, f.Root()+"/3.log")}
 	result := j.addLater()
 	await(t, "the health tells", func() bool { return errors.Is(f.Health(), syscall.EDQUOT) })
