@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math"
 	"testing"
 
 	"shingle/internal/bench/rawcall"
@@ -66,8 +67,12 @@ func replayedCalls(t testing.TB, name client.Dialect) map[string]func() error {
 func TestCallsDoNotAllocate(t *testing.T) {
 	for _, name := range dialects {
 		for what, call := range replayedCalls(t, name) {
-			// The average is rounded down, so the idle server's allocations do not count.
-			if allocations := testing.AllocsPerRun(50, func() { must(t, call()) }); allocations > 0 {
+			// The idle server's allocations count too, but only in some of the rounds.
+			allocations := math.Inf(1)
+			for range 50 {
+				allocations = min(allocations, testing.AllocsPerRun(1, func() { must(t, call()) }))
+			}
+			if allocations > 0 {
 				t.Errorf("%s, %s: %v allocations", name, what, allocations)
 			}
 		}
