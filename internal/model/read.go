@@ -143,10 +143,35 @@ type Row struct {
 	Cells []cell.Cell
 	// Partial is set on a piece after which the row may have more.
 	Partial bool
+	// Encoded stands in for the cells of a row that was read ahead. Only a scan that names a Form gets such rows.
+	Encoded *Encoded
 }
 
-// Size is the sum of the sizes of the row's cells.
+// Encoded is a result in a Form.
+type Encoded struct{ Key, Bytes []byte }
+
+// Form is the encoding that a scan's results are sent in, so that a shard can do that work ahead too.
+// Forms are compared with ==, and may be used from any goroutine.
+type Form interface {
+	AppendResult(to []byte, row Row) []byte
+}
+
+// Key is the row's key, or nil if it has no cells.
+func (r Row) Key() []byte {
+	switch {
+	case r.Encoded != nil:
+		return r.Encoded.Key
+	case len(r.Cells) > 0:
+		return r.Cells[0].Row
+	}
+	return nil
+}
+
+// Size is the sum of the sizes of the row's cells, or the size of its encoding.
 func (r Row) Size() (size int) {
+	if r.Encoded != nil {
+		return len(r.Encoded.Bytes)
+	}
 	for i := range r.Cells {
 		size += r.Cells[i].Size()
 	}

@@ -15,6 +15,8 @@ const (
 	// A reply ends after the row that takes it beyond pageSize.
 	pageSize    = 1 << 20
 	getsPerCall = 1000
+	// rowsOnTrust get room ahead. Many scans ask for far more than they find.
+	rowsOnTrust = 100
 	// maxCallTime is for a network that drops packets while ZooKeeper and the master see nothing wrong.
 	maxCallTime = time.Minute
 )
@@ -65,13 +67,18 @@ func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Ge
 		return nil, failure(r.err)
 	}
 	err = h.regions.Get(ctx, model.ShardID(shard), gets, func(row model.Row) bool {
-		if rows == nil { // The others are likely of its size.
-			rows = make([]byte, 0, min(len(gets)*row.Size(), pageSize))
-		}
-		rows = packed.AppendResult(rows, row)
+		rows = appendOneOf(rows, row, len(gets))
 		return len(rows) < pageSize
 	})
 	return rows, failure(err)
+}
+
+// appendOneOf packs a row. With the first it makes room for count, as the others are likely of its size.
+func appendOneOf(rows []byte, row model.Row, count int) []byte {
+	if rows == nil {
+		rows = make([]byte, 0, min(max(count, 1)*row.Size(), pageSize))
+	}
+	return packed.AppendResult(rows, row)
 }
 
 // Scan implements router.Shards.
@@ -99,7 +106,7 @@ func (s Shards) Scan(ctx context.Context, shard model.ShardID, rows model.Span, 
 func (h shardsHandler) ScanRows(ctx context.Context, shard int64, rows *node.Span, sent *node.Scan, from *node.Position, wanted int64) (*node.Page, error) {
 	var r receiver
 	var scan *model.Scan
-	position := model.Position{Wanted: int(wanted)}
+	position := model.Position{Wanted: int(wanted), Form: packed.Form{}}
 	if from.Lease == 0 {
 		scan = &model.Scan{Read: *r.read(sent.Query), Reversed: sent.Reversed, Batch: int(sent.Batch), Limit: int(sent.Limit)}
 		if scan.Filter != nil {
@@ -111,7 +118,7 @@ func (h shardsHandler) ScanRows(ctx context.Context, shard int64, rows *node.Spa
 	}
 	page := &node.Page{}
 	progress, err := h.regions.Scan(ctx, model.ShardID(shard), span(rows), scan, &position, func(row model.Row) bool {
-		page.Rows, wanted = packed.AppendResult(page.Rows, row), wanted-1
+		page.Rows, wanted = appendOneOf(page.Rows, row, int(min(wanted, rowsOnTrust))), wanted-1
 		return wanted > 0 && len(page.Rows) < pageSize
 	})
 	page.Progress, page.Position = int32(progress), sendPosition(&position)

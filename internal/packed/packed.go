@@ -1,4 +1,4 @@
-// Package packed holds rows as plain bytes, on their way between nodes or while they wait for a fetch.
+// Package packed holds rows as plain bytes, on their way between nodes.
 //
 // Rows are packed end to end, since a struct for each cell would cost more than the read that found it.
 // Numbers are varints, and bytes have their length before them.
@@ -46,13 +46,19 @@ func appendBytes(rows, field []byte) []byte {
 	return append(binary.AppendUvarint(rows, uint64(len(field))), field...)
 }
 
-// AppendResult packs a result, which may have no cells.
+// AppendResult packs a result, which may have no cells, or be in Form already.
 func AppendResult(rows []byte, row model.Row) []byte {
-	if len(row.Cells) == 0 {
-		return AppendRow(rows, nil, row)
+	if row.Encoded != nil {
+		return append(rows, row.Encoded.Bytes...)
 	}
-	return AppendRow(rows, row.Cells[0].Row, row)
+	return AppendRow(rows, row.Key(), row)
 }
+
+// Form is the model.Form of packed rows.
+type Form struct{}
+
+// AppendResult implements model.Form.
+func (Form) AppendResult(rows []byte, row model.Row) []byte { return AppendResult(rows, row) }
 
 // Mutations packs mutations. It needs row deletes to have been spelled out.
 func Mutations(mutations []model.Mutation) (rows []byte) {

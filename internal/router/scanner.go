@@ -58,6 +58,11 @@ func (r *Router) NewScanner(table []byte, scan model.Scan) (*Scanner, error) {
 
 // Fetch emits count results, or fewer if emit runs out of room or the scan ends. So it emits none only at the end.
 func (s *Scanner) Fetch(ctx context.Context, count int, emit model.Emit) error {
+	return s.FetchAs(ctx, nil, count, emit)
+}
+
+// FetchAs is Fetch for an emit that also takes rows encoded in form, which lets a long scan be read ahead.
+func (s *Scanner) FetchAs(ctx context.Context, form model.Form, count int, emit model.Emit) error {
 	if count < 0 {
 		return model.Errorf(model.InvalidArgument, "the number of rows to fetch cannot be negative: %d", count)
 	}
@@ -66,11 +71,13 @@ func (s *Scanner) Fetch(ctx context.Context, count int, emit model.Emit) error {
 	if s.failure != nil || s.ended || count == 0 {
 		return s.failure
 	}
+	s.position.Form = form
 	left, started := count, false
 	counted := func(row model.Row) bool {
-		if left--; len(row.Cells) > 0 {
-			s.tally.Add(row.Cells[0].Row)
+		if key := row.Key(); key != nil {
+			s.tally.Add(key)
 		}
+		left--
 		return emit(row) && left > 0
 	}
 	err := s.router.onTable(ctx, s.table, func(table *model.Table) error {

@@ -1,6 +1,7 @@
 package standalone_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"shingle/internal/cell"
 	"shingle/internal/model"
+	"shingle/internal/packed"
 	"shingle/internal/router"
 	"shingle/internal/standalone"
 )
@@ -37,9 +39,35 @@ func (n *node) openScanner(scan model.Scan) *router.Scanner {
 func (n *node) fetch(scanner *router.Scanner, counts ...int) (cells []cell.Cell) {
 	n.t.Helper()
 	for _, count := range counts {
-		must(n.t, scanner.Fetch(n.t.Context(), count, keepCells(&cells)))
+		fetched, _ := n.fetchAs(scanner, taggedForm{'a'}, count)
+		cells = append(cells, fetched...)
 	}
 	return cells
+}
+
+// taggedForm is a packed row after a byte that tells one form from another.
+type taggedForm struct{ tag byte }
+
+func (f taggedForm) AppendResult(to []byte, row model.Row) []byte {
+	return packed.AppendResult(append(to, f.tag), row)
+}
+
+// fetchAs also counts the rows that had been read ahead.
+func (n *node) fetchAs(scanner *router.Scanner, form taggedForm, count int) (cells []cell.Cell, ahead int) {
+	n.t.Helper()
+	keep := keepCells(&cells)
+	must(n.t, scanner.FetchAs(n.t.Context(), form, count, func(row model.Row) bool {
+		if row.Encoded == nil {
+			return keep(row)
+		}
+		ahead++
+		wantEqual(n.t, row.Encoded.Bytes[0], form.tag)
+		_, _, err := packed.EmitResults(bytes.Clone(row.Encoded.Bytes[1:]), keep)
+		must(n.t, err)
+		wantEqual(n.t, string(row.Key()), string(cells[len(cells)-1].Row))
+		return true
+	}))
+	return cells, ahead
 }
 
 func keysOf(cells []cell.Cell) (keys []string) {
@@ -79,6 +107,27 @@ func TestAScanThatReadsAheadGivesEachRowOnce(t *testing.T) {
 			}
 		}
 		wantEqual(t, fmt.Sprint(got), fmt.Sprint(want))
+		scanner.Close()
+	}
+}
+
+func TestAFetchInAnotherFormGetsNoPageOfTheOldOne(t *testing.T) {
+	n, rows := numberedRows(t, 10*aheadPage)
+	for name, fetchRest := range map[string]func(*router.Scanner) []cell.Cell{
+		"another": func(scanner *router.Scanner) []cell.Cell {
+			cells, _ := n.fetchAs(scanner, taggedForm{'b'}, len(rows))
+			return cells
+		},
+		"none": func(scanner *router.Scanner) (cells []cell.Cell) {
+			must(t, scanner.Fetch(t.Context(), len(rows), keepCells(&cells)))
+			return cells
+		},
+	} {
+		scanner := n.openScanner(model.Scan{})
+		n.fetch(scanner, aheadPage, aheadPage)
+		_, ahead := n.fetchAs(scanner, taggedForm{'a'}, 5)
+		wantEqual(t, ahead, 5)
+		wantEqual(t, name+fmt.Sprint(keysOf(fetchRest(scanner))), name+fmt.Sprint(rows[2*aheadPage+5:]))
 		scanner.Close()
 	}
 }

@@ -3,11 +3,8 @@ package shard
 import (
 	"context"
 	"runtime"
-	"sync"
 
-	"shingle/internal/cell"
 	"shingle/internal/model"
-	"shingle/internal/packed"
 	"shingle/regionserver/internal/reader"
 )
 
@@ -31,8 +28,8 @@ func NewAheadSlots(memory int64) AheadSlots {
 	return make(AheadSlots, min(runtime.GOMAXPROCS(0), int(memory/aheadMemory)))
 }
 
-// scanner reads a long scan's next page while the client works through this one. That changes no answer: the pages
-// are of the lease's snapshot and end with the lease, and a position counts only the rows that were emitted.
+// scanner reads and encodes a long scan's next page while the client works through this one. That changes no answer:
+// the pages are of the lease's snapshot and end with the lease, and a position counts only the rows that were emitted.
 type scanner struct {
 	rows  *reader.Scanner
 	scan  *model.Scan
@@ -41,22 +38,20 @@ type scanner struct {
 	fullPages, pageRows int
 	// mayReadAhead is false with a filter or a batch size, whose state could not be rewound.
 	mayReadAhead       bool
-	current, following *page // Nil unless it has a slot.
-	cells              []cell.Cell
+	current, following *page      // Nil unless it has a slot.
+	form               model.Form // Of the pages.
+	emitted            model.Encoded
 }
 
 // page is one turn of the reader, taken in the background.
 type page struct {
 	done     chan struct{} // Closed when the rest is set.
-	buffer   *[]byte
-	rows     packed.Reader // Those that are left.
+	rows     *encodedRows
 	after    model.Position
 	progress model.Progress
 	// complete is false if what follows the rows must be read again in the foreground: a large row, or an error.
 	complete bool
 }
-
-var pageBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (p *page) hasSuccessor() bool {
 	return p.complete && (p.progress == model.PageFull || p.progress == model.TurnOver)
@@ -64,16 +59,20 @@ func (p *page) hasSuccessor() bool {
 
 // Next is that of reader.Scanner.
 func (s *scanner) Next(ctx context.Context, position *model.Position, emit model.Emit) (model.Progress, error) {
+	if s.current != nil && position.Form != s.form {
+		s.stopReadingAhead(position)
+	}
 	if s.current != nil {
 		return s.emitPage(position, emit), nil
 	}
 	progress, err := s.rows.Next(ctx, position, emit)
-	if err != nil || progress != model.PageFull || !s.mayReadAhead || position.Wanted < minAheadRows {
+	if err != nil || progress != model.PageFull || !s.mayReadAhead || position.Form == nil || position.Wanted < minAheadRows {
 		return progress, err
 	}
 	if s.fullPages, s.pageRows = s.fullPages+1, max(s.pageRows, position.Wanted); s.fullPages >= fullPagesBeforeAhead {
 		select {
 		case s.slots <- struct{}{}:
+			s.form = position.Form
 			s.current = s.startPage(*position)
 		default:
 		}
@@ -82,20 +81,20 @@ func (s *scanner) Next(ctx context.Context, position *model.Position, emit model
 }
 
 func (s *scanner) startPage(from model.Position) *page {
-	p := &page{done: make(chan struct{}), buffer: pageBuffers.Get().(*[]byte), after: from}
-	rows, wanted := (*p.buffer)[:0], s.pageRows
+	p := &page{done: make(chan struct{}), rows: newEncodedRows(), after: from}
+	wanted := s.pageRows
 	go func() {
 		defer func() {
 			_ = recover() // The foreground will meet the same bug, and report it.
-			*p.buffer, p.rows = rows, packed.NewReader(rows)
 			close(p.done)
 		}()
 		fits := true
 		progress, err := s.rows.Next(context.Background(), &p.after, func(row model.Row) bool {
 			if fits = row.Size() <= aheadRowSize; fits {
-				rows, wanted = packed.AppendResult(rows, row), wanted-1
+				p.rows.add(s.form, row)
+				wanted--
 			}
-			return fits && wanted > 0 && len(rows) < aheadPageSize
+			return fits && wanted > 0 && p.rows.size() < aheadPageSize
 		})
 		p.progress, p.complete = progress, fits && err == nil
 	}()
@@ -107,19 +106,17 @@ func (s *scanner) emitPage(position *model.Position, emit model.Emit) model.Prog
 	if <-p.done; s.following == nil && p.hasSuccessor() {
 		s.following = s.startPage(p.after)
 	}
-	var key []byte
-	room := true
-	for ; room && p.rows.More(); position.Rows++ {
-		var row model.Row
-		key, row = p.rows.Row(s.cells[:0])
-		s.cells, room = row.Cells, emit(row)
+	room, moves := true, p.rows.more()
+	for ; room && p.rows.more(); position.Rows++ {
+		s.emitted = p.rows.next()
+		room = emit(model.Row{Encoded: &s.emitted})
 	}
-	if key != nil {
-		position.Pass(key, s.scan.Reversed)
+	if moves {
+		position.Pass(s.emitted.Key, s.scan.Reversed)
 	}
 	switch {
-	case !p.rows.More() && p.hasSuccessor():
-		pageBuffers.Put(p.buffer)
+	case !p.rows.more() && p.hasSuccessor():
+		p.rows.release()
 		s.current, s.following = s.following, nil
 		return p.progress
 	case !room:
@@ -127,10 +124,14 @@ func (s *scanner) emitPage(position *model.Position, emit model.Emit) model.Prog
 	case p.complete:
 		return p.progress
 	}
+	s.stopReadingAhead(position)
+	return model.TurnOver
+}
+
+func (s *scanner) stopReadingAhead(position *model.Position) {
 	s.dropPages()
 	s.mayReadAhead = false
 	s.rows.Rewind(position)
-	return model.TurnOver
 }
 
 func (s *scanner) dropPages() {
@@ -140,10 +141,10 @@ func (s *scanner) dropPages() {
 	for _, p := range []*page{s.current, s.following} {
 		if p != nil {
 			<-p.done
-			pageBuffers.Put(p.buffer)
+			p.rows.release()
 		}
 	}
-	s.current, s.following, s.cells = nil, nil, nil
+	s.current, s.following, s.emitted = nil, nil, model.Encoded{}
 	<-s.slots
 }
 

@@ -30,6 +30,12 @@ type RowWriter interface {
 	WriteRow(row model.Row) (written bool)
 }
 
+// ScanWriter also has the form in which it writes a scan's rows.
+type ScanWriter interface {
+	RowWriter
+	Form() model.Form
+}
+
 // rowList is the state of a list of results, which is written as the rows are emitted.
 type rowList struct {
 	emit   model.Emit // addRow, bound once.
@@ -57,18 +63,24 @@ func (x *Exchange) addRow(row model.Row) (room bool) {
 	if rows.count == rowsBeforeGuess && rows.wanted > rows.count {
 		x.Call.Expect(x.Out.Len() / rows.count * min(rows.wanted, maxGuessedRows))
 	}
+	size := encodedSize(row.Cells)
+	if row.Encoded != nil {
+		size = row.Size()
+	}
 	if rows.isPage {
-		size := encodedSize(row.Cells)
 		x.noteRowInPage(size)
 		more, err := x.Call.ReserveInPage(size)
 		room, rows.err = more, declared(err)
 	} else {
-		room, rows.err = true, x.ReserveCells(row.Cells)
+		room, rows.err = true, x.reserve(size)
 	}
-	if rows.err != nil {
+	switch {
+	case rows.err != nil:
 		return false
-	}
-	if rows.writer.WriteRow(row) {
+	case row.Encoded != nil:
+		x.Out.Struct(row.Encoded.Bytes)
+		rows.count++
+	case rows.writer.WriteRow(row):
 		rows.count++
 	}
 	return room
@@ -76,11 +88,13 @@ func (x *Exchange) addRow(row model.Row) (room bool) {
 
 // ReserveCells makes room in the reply for a row's cells, or fails if it would be too large.
 // A method that reads data may call it as rows are emitted, and may then be run again.
-func (x *Exchange) ReserveCells(cells []cell.Cell) error {
+func (x *Exchange) ReserveCells(cells []cell.Cell) error { return x.reserve(encodedSize(cells)) }
+
+func (x *Exchange) reserve(size int) error {
 	if x.Access == ReadsData {
-		return declared(x.Call.ReserveInRead(encodedSize(cells)))
+		return declared(x.Call.ReserveInRead(size))
 	}
-	return declared(x.Call.Reserve(encodedSize(cells)))
+	return declared(x.Call.Reserve(size))
 }
 
 // encodedSize is more than any service's result for the cells takes.
@@ -139,13 +153,13 @@ func (x *Exchange) FindScanner(id int32) (*router.Scanner, *ScannerNote, error) 
 }
 
 // ReturnScan returns a scanner's next count results, or as many as there are.
-func (x *Exchange) ReturnScan(writer RowWriter, scanner *router.Scanner, count int) error {
+func (x *Exchange) ReturnScan(writer ScanWriter, scanner *router.Scanner, count int) error {
 	x.rows.wanted = count
-	return x.ReturnRows(writer, func(emit model.Emit) error { return scanner.Fetch(x.Ctx, count, emit) })
+	return x.ReturnRows(writer, func(emit model.Emit) error { return scanner.FetchAs(x.Ctx, writer.Form(), count, emit) })
 }
 
 // ReturnPage returns a scanner's next results: fewer than count if they are large or memory is short.
-func (x *Exchange) ReturnPage(writer RowWriter, scanner *router.Scanner, count int) error {
+func (x *Exchange) ReturnPage(writer ScanWriter, scanner *router.Scanner, count int) error {
 	if !scanner.HasFilter() {
 		if err := x.awaitRoomForLargeRows(); err != nil {
 			return err

@@ -17,28 +17,47 @@ const (
 	rowKeyField, rowColumnsField, rowSortedColumns = 1, 2, 3
 )
 
+// usualColumns is how many are put in order without an allocation.
+const usualColumns = 32
+
 // WriteRow writes a TRowResult. A missing row is left out.
 func (x *exchange) WriteRow(row model.Row) (written bool) {
 	if len(row.Cells) == 0 {
 		return false
 	}
-	out := x.Out
-	out.BeginStruct()
-	out.BinaryField(rowKeyField, row.Cells[0].Row)
-	if x.sortColumns {
-		writeSortedColumns(out, row.Cells)
-	} else {
-		x.writeColumnMap(out, row.Cells)
-	}
-	out.EndStruct()
+	writeRowResult(x.Out, row.Cells, x.sortColumns)
 	return true
 }
 
-func (x *exchange) writeColumnMap(out *wire.Encoder, cells []cell.Cell) {
-	x.order = mapOrder(x.order[:0], cells)
+// Form implements service.ScanWriter.
+func (x *exchange) Form() model.Form {
+	return resultForm{compact: x.Out.Compact(), sortColumns: x.sortColumns}
+}
+
+type resultForm struct{ compact, sortColumns bool }
+
+func (f resultForm) AppendResult(to []byte, row model.Row) []byte {
+	out := wire.NewEncoder(to, f.compact)
+	writeRowResult(&out, row.Cells, f.sortColumns)
+	return out.Bytes()
+}
+
+func writeRowResult(out *wire.Encoder, cells []cell.Cell, sortColumns bool) {
+	out.BeginStruct()
+	out.BinaryField(rowKeyField, cells[0].Row)
+	if sortColumns {
+		writeSortedColumns(out, cells)
+	} else {
+		writeColumnMap(out, cells)
+	}
+	out.EndStruct()
+}
+
+func writeColumnMap(out *wire.Encoder, cells []cell.Cell) {
+	order := mapOrder(make([]int, 0, usualColumns), cells)
 	out.Field(thrift.MAP, rowColumnsField)
-	out.Map(thrift.STRING, thrift.STRUCT, len(x.order))
-	for _, i := range x.order {
+	out.Map(thrift.STRING, thrift.STRUCT, len(order))
+	for _, i := range order {
 		out.Joined(cells[i].Family, familySeparator, cells[i].Qualifier)
 		writeCell(out, &cells[i])
 	}

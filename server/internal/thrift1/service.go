@@ -18,12 +18,11 @@ type exchange struct {
 
 	read        model.Read // What all the entries of Gets point to.
 	sortColumns bool       // Rows have sortedColumns instead of columns.
-	order       []int      // Scratch: indexes of the current row's cells.
 }
 
 // Reset implements service.Handler.
 func (x *exchange) Reset() {
-	x.read, x.sortColumns, x.order = model.Read{}, false, service.Emptied(x.order)
+	x.read, x.sortColumns = model.Read{}, false
 }
 
 type methods = map[string]service.Method[*exchange]

@@ -18,28 +18,43 @@ const (
 // WriteRow writes a TResult. That of a missing row has no row and no cells, and that of a get
 // with existence_only has the row alone.
 func (x *exchange) WriteRow(row model.Row) (written bool) {
-	out, cells := x.Out, row.Cells
-	out.BeginStruct()
-	if len(cells) > 0 {
-		out.BinaryField(resultRowField, cells[0].Row)
-	}
+	key := row.Key()
 	if len(x.unanswered) > 0 {
 		if x.unanswered[0].GetExistenceOnly() {
-			cells = nil
+			row.Cells = nil
 		}
 		x.unanswered = x.unanswered[1:]
 	}
+	writeResult(x.Out, key, row)
+	return true
+}
+
+// Form implements service.ScanWriter.
+func (x *exchange) Form() model.Form { return resultForm{compact: x.Out.Compact()} }
+
+type resultForm struct{ compact bool }
+
+func (f resultForm) AppendResult(to []byte, row model.Row) []byte {
+	out := wire.NewEncoder(to, f.compact)
+	writeResult(&out, row.Key(), row)
+	return out.Bytes()
+}
+
+func writeResult(out *wire.Encoder, key []byte, row model.Row) {
+	out.BeginStruct()
+	if key != nil {
+		out.BinaryField(resultRowField, key)
+	}
 	out.Field(thrift.LIST, resultCellsField)
-	out.List(thrift.STRUCT, len(cells))
-	for i := range cells {
-		writeCell(out, &cells[i])
+	out.List(thrift.STRUCT, len(row.Cells))
+	for i := range row.Cells {
+		writeCell(out, &row.Cells[i])
 	}
 	out.Field(thrift.BOOL, resultStaleField)
 	out.Bool(false)
 	out.Field(thrift.BOOL, resultPartialField)
 	out.Bool(row.Partial)
 	out.EndStruct()
-	return true
 }
 
 func writeCell(out *wire.Encoder, c *cell.Cell) {

@@ -18,6 +18,18 @@ type Encoder struct {
 	boolHeader int
 }
 
+// NewEncoder returns one that appends to buf, apart from any reply.
+func NewEncoder(buf []byte, compact bool) Encoder { return Encoder{buf: buf, compact: compact} }
+
+// Compact reports whether the protocol is the compact one.
+func (e *Encoder) Compact() bool { return e.compact }
+
+// Bytes is all that it holds.
+func (e *Encoder) Bytes() []byte { return e.buf }
+
+// Struct writes a whole struct that another encoder of the same protocol has made.
+func (e *Encoder) Struct(encoded []byte) { e.buf = append(e.buf, encoded...) }
+
 func (e *Encoder) reset() {
 	*e = Encoder{buf: e.buf[:0], enclosing: e.enclosing[:0]}
 }
