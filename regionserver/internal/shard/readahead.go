@@ -12,7 +12,7 @@ const (
 	// A page ends after the row that takes it beyond aheadPageSize, and holds no row larger than aheadRowSize.
 	aheadPageSize = 3 << 19
 	aheadRowSize  = 1 << 19
-	// A scan has two pages: one is emitted while one is read.
+	// A scan has two pages. The second is read as soon as the first is done, so that a late fetch does not idle the reader.
 	aheadMemory = 2 * (aheadPageSize + aheadRowSize)
 	// Smaller fetches would spend more on the handover than they save.
 	minAheadRows = 32
@@ -28,7 +28,7 @@ func NewAheadSlots(memory int64) AheadSlots {
 	return make(AheadSlots, min(runtime.GOMAXPROCS(0), int(memory/aheadMemory)))
 }
 
-// scanner reads and encodes a long scan's next page while the client works through this one. That changes no answer:
+// scanner reads and encodes a long scan's next pages while the client works through this one. That changes no answer:
 // the pages are of the lease's snapshot and end with the lease, and a position counts only the rows that were emitted.
 type scanner struct {
 	rows  *reader.Scanner
@@ -73,21 +73,33 @@ func (s *scanner) Next(ctx context.Context, position *model.Position, emit model
 		select {
 		case s.slots <- struct{}{}:
 			s.form = position.Form
-			s.current = s.startPage(*position)
+			s.current = s.startPage(pageEndingAt(position))
+			s.following = s.startPage(s.current)
 		default:
 		}
 	}
 	return progress, nil
 }
 
-func (s *scanner) startPage(from model.Position) *page {
-	p := &page{done: make(chan struct{}), rows: newEncodedRows(), after: from}
+func pageEndingAt(position *model.Position) *page {
+	p := &page{done: make(chan struct{}), after: *position, progress: model.PageFull, complete: true}
+	close(p.done)
+	return p
+}
+
+// startPage reads what follows previous, as soon as that is done.
+func (s *scanner) startPage(previous *page) *page {
+	p := &page{done: make(chan struct{}), rows: newEncodedRows()}
 	wanted := s.pageRows
 	go func() {
 		defer func() {
 			_ = recover() // The foreground will meet the same bug, and report it.
 			close(p.done)
 		}()
+		if <-previous.done; !previous.hasSuccessor() {
+			return
+		}
+		p.after = previous.after
 		fits := true
 		progress, err := s.rows.Next(context.Background(), &p.after, func(row model.Row) bool {
 			if fits = row.Size() <= aheadRowSize; fits {
@@ -103,9 +115,7 @@ func (s *scanner) startPage(from model.Position) *page {
 
 func (s *scanner) emitPage(position *model.Position, emit model.Emit) model.Progress {
 	p := s.current
-	if <-p.done; s.following == nil && p.hasSuccessor() {
-		s.following = s.startPage(p.after)
-	}
+	<-p.done
 	room, moves := true, p.rows.more()
 	for ; room && p.rows.more(); position.Rows++ {
 		s.emitted = p.rows.next()
@@ -117,7 +127,7 @@ func (s *scanner) emitPage(position *model.Position, emit model.Emit) model.Prog
 	switch {
 	case !p.rows.more() && p.hasSuccessor():
 		p.rows.release()
-		s.current, s.following = s.following, nil
+		s.current, s.following = s.following, s.startPage(s.following)
 		return p.progress
 	case !room:
 		return model.PageFull
@@ -139,10 +149,8 @@ func (s *scanner) dropPages() {
 		return
 	}
 	for _, p := range []*page{s.current, s.following} {
-		if p != nil {
-			<-p.done
-			p.rows.release()
-		}
+		<-p.done
+		p.rows.release()
 	}
 	s.current, s.following, s.emitted = nil, nil, model.Encoded{}
 	<-s.slots
