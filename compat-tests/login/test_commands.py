@@ -65,7 +65,7 @@ def test_a_refusal_names_its_cause(server, files, command):
     forged = files.issue("forged", trustme.CA())
     for flags, phrase in [
         ([], "needs TLS"),
-        (["--tls"], "unknown authority"),
+        (["--tls"], "unknown authority; to trust that authority"),
         (["--tls-ca", files.ca], "needs a login"),
         (["--tls-ca", files.ca, "--user", "alice"], "wrong user name or password"),
         (["--tls-ca", files.ca, "--client-cert", forged[0], "--client-key", forged[1]], "the client's certificate"),

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -106,6 +107,9 @@ func (o Options) securityFault(err error) error {
 		return &SecurityError{o.Address, refusal}
 	}
 	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](untrusted); unknown {
+			return &SecurityError{o.Address, fmt.Errorf("%w; to trust that authority, give its certificate as with --tls-ca", untrusted)}
+		}
 		return &SecurityError{o.Address, untrusted}
 	}
 	if _, is := errors.AsType[tls.RecordHeaderError](err); is {

@@ -65,8 +65,13 @@ func (g *Gate) loadUsers() error {
 	if err != nil {
 		return fmt.Errorf("--users: %s: %w", g.config.UsersFile, err)
 	}
-	next.keepUnchanged(g.users.Load())
-	g.users.Store(next)
+	earlier := g.users.Load()
+	next.keepUnchanged(earlier)
+	if g.users.Store(next); earlier != nil {
+		if err := g.checkNames(); err != nil {
+			g.config.Log.Warn("the changed users file holds, but the server would not start with it", "reason", err)
+		}
+	}
 	return nil
 }
 

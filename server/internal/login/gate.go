@@ -86,7 +86,7 @@ func Open(config Config) (*Gate, error) {
 	return g, nil
 }
 
-// checkNames is for the start only. Later, taking users out of the file must work whoever they are.
+// checkNames stops the start only. Later, taking users out of the file must work whoever they are.
 func (g *Gate) checkNames() error {
 	known := g.users.Load()
 	if len(known.byName) == 0 && !g.rules.name(func(user string) bool { return user != "" }) {

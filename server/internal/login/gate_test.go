@@ -123,6 +123,9 @@ func TestAChangedUsersFileTakesEffect(t *testing.T) {
 		if _, admitted := logIn("alice", "wonderland"); admitted || ofAlice.CheckAgain() == nil {
 			t.Fatal("a user who was removed is still admitted")
 		}
+		if log.count("would not start with it") != 1 {
+			t.Fatalf("a file that locks all out must be warned of, and no other: %s", &log.text)
+		}
 	})
 }
 

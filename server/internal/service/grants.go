@@ -69,7 +69,7 @@ func (x *Exchange) Revoke(request GrantRequest) error {
 	if grant.Actions == 0 {
 		grant.Actions = model.AllActions
 	}
-	return x.changeGrant("revoked", grant, x.Master().Revoke)
+	return x.changeGrant("revoked at this level, if held", grant, x.Master().Revoke)
 }
 
 func (x *Exchange) parseGrant(request GrantRequest) (grant model.Grant, err error) {
