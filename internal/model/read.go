@@ -147,15 +147,6 @@ type Row struct {
 	Encoded *Encoded
 }
 
-// Encoded is a result in a Form.
-type Encoded struct{ Key, Bytes []byte }
-
-// Form is the encoding that a scan's results are sent in, so that a shard can do that work ahead too.
-// Forms are compared with ==, and may be used from any goroutine.
-type Form interface {
-	AppendResult(to []byte, row Row) []byte
-}
-
 // Key is the row's key, or nil if it has no cells.
 func (r Row) Key() []byte {
 	switch {
@@ -167,11 +158,8 @@ func (r Row) Key() []byte {
 	return nil
 }
 
-// Size is the sum of the sizes of the row's cells, or the size of its encoding.
+// Size is the sum of the sizes of the row's cells.
 func (r Row) Size() (size int) {
-	if r.Encoded != nil {
-		return len(r.Encoded.Bytes)
-	}
 	for i := range r.Cells {
 		size += r.Cells[i].Size()
 	}
@@ -180,6 +168,9 @@ func (r Row) Size() (size int) {
 
 // Clone returns a row that stays valid.
 func (r Row) Clone() Row {
+	if e := r.Encoded; e != nil {
+		return Row{Encoded: &Encoded{Key: bytes.Clone(e.Key), Bytes: bytes.Clone(e.Bytes), Bound: e.Bound}}
+	}
 	if len(r.Cells) == 0 {
 		return Row{Partial: r.Partial}
 	}

@@ -76,7 +76,7 @@ func (h shardsHandler) GetRows(ctx context.Context, shard int64, sent []*node.Ge
 // appendOneOf packs a row. With the first it makes room for count, as the others are likely of its size.
 func appendOneOf(rows []byte, row model.Row, count int) []byte {
 	if rows == nil {
-		rows = make([]byte, 0, min(max(count, 1)*row.Size(), pageSize))
+		rows = make([]byte, 0, min(max(count, 1)*row.EncodedBound(), pageSize))
 	}
 	return packed.AppendResult(rows, row)
 }

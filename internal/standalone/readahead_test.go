@@ -1,7 +1,6 @@
 package standalone_test
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -61,10 +60,12 @@ func (n *node) fetchAs(scanner *router.Scanner, form taggedForm, count int) (cel
 			return keep(row)
 		}
 		ahead++
+		before := len(cells)
 		wantEqual(n.t, row.Encoded.Bytes[0], form.tag)
-		_, _, err := packed.EmitResults(bytes.Clone(row.Encoded.Bytes[1:]), keep)
+		_, _, err := packed.EmitResults(row.Clone().Encoded.Bytes[1:], keep)
 		must(n.t, err)
-		wantEqual(n.t, string(row.Key()), string(cells[len(cells)-1].Row))
+		wantEqual(n.t, string(row.Key()), string(cells[before].Row))
+		wantEqual(n.t, row.EncodedBound(), model.Row{Cells: cells[before:]}.EncodedBound())
 		return true
 	}))
 	return cells, ahead

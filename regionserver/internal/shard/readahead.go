@@ -9,11 +9,8 @@ import (
 )
 
 const (
-	// A page ends after the row that takes it beyond aheadPageSize, and holds no row larger than aheadRowSize.
-	aheadPageSize = 3 << 19
-	aheadRowSize  = 1 << 19
 	// A scan has two pages. The second is read as soon as the first is done, so that a late fetch does not idle the reader.
-	aheadMemory = 2 * (aheadPageSize + aheadRowSize)
+	aheadMemory = 2 * pageCapacity
 	// Smaller fetches would spend more on the handover than they save.
 	minAheadRows = 32
 	// Many scans want one page only.
@@ -38,8 +35,10 @@ type scanner struct {
 	fullPages, pageRows int
 	// mayReadAhead is false with a filter or a batch size, whose state could not be rewound.
 	mayReadAhead       bool
-	current, following *page      // Nil unless it has a slot.
-	form               model.Form // Of the pages.
+	current, following *page           // Nil unless it has a slot.
+	form               model.Form      // Of the pages.
+	reading            context.Context // Ends when the pages are dropped.
+	stopReading        context.CancelFunc
 	emitted            model.Encoded
 }
 
@@ -73,6 +72,7 @@ func (s *scanner) Next(ctx context.Context, position *model.Position, emit model
 		select {
 		case s.slots <- struct{}{}:
 			s.form = position.Form
+			s.reading, s.stopReading = context.WithCancel(context.Background())
 			s.current = s.startPage(pageEndingAt(position))
 			s.following = s.startPage(s.current)
 		default:
@@ -101,12 +101,9 @@ func (s *scanner) startPage(previous *page) *page {
 		}
 		p.after = previous.after
 		fits := true
-		progress, err := s.rows.Next(context.Background(), &p.after, func(row model.Row) bool {
-			if fits = row.Size() <= aheadRowSize; fits {
-				p.rows.add(s.form, row)
-				wanted--
-			}
-			return fits && wanted > 0 && p.rows.size() < aheadPageSize
+		progress, err := s.rows.Next(s.reading, &p.after, func(row model.Row) bool {
+			fits, wanted = p.rows.add(s.form, row), wanted-1
+			return fits && wanted > 0 && !p.rows.full()
 		})
 		p.progress, p.complete = progress, fits && err == nil
 	}()
@@ -148,6 +145,7 @@ func (s *scanner) dropPages() {
 	if s.current == nil {
 		return
 	}
+	s.stopReading()
 	for _, p := range []*page{s.current, s.following} {
 		<-p.done
 		p.rows.release()
@@ -156,7 +154,7 @@ func (s *scanner) dropPages() {
 	<-s.slots
 }
 
-// Close waits for a page that is being read.
+// Close waits for a row that is being read.
 func (s *scanner) Close() error {
 	s.dropPages()
 	return s.rows.Close()

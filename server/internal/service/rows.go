@@ -13,9 +13,6 @@ import (
 	"shingle/server/internal/wire"
 )
 
-// maxCellFraming is more than the field headers, lengths and timestamp around a cell in any result.
-const maxCellFraming = 48
-
 // A scan's first rows tell about how large its reply will be.
 const (
 	rowsBeforeGuess = 3
@@ -63,10 +60,7 @@ func (x *Exchange) addRow(row model.Row) (room bool) {
 	if rows.count == rowsBeforeGuess && rows.wanted > rows.count {
 		x.Call.Expect(x.Out.Len() / rows.count * min(rows.wanted, maxGuessedRows))
 	}
-	size := encodedSize(row.Cells)
-	if row.Encoded != nil {
-		size = row.Size()
-	}
+	size := row.EncodedBound()
 	if rows.isPage {
 		x.noteRowInPage(size)
 		more, err := x.Call.ReserveInPage(size)
@@ -88,25 +82,15 @@ func (x *Exchange) addRow(row model.Row) (room bool) {
 
 // ReserveCells makes room in the reply for a row's cells, or fails if it would be too large.
 // A method that reads data may call it as rows are emitted, and may then be run again.
-func (x *Exchange) ReserveCells(cells []cell.Cell) error { return x.reserve(encodedSize(cells)) }
+func (x *Exchange) ReserveCells(cells []cell.Cell) error {
+	return x.reserve(model.Row{Cells: cells}.EncodedBound())
+}
 
 func (x *Exchange) reserve(size int) error {
 	if x.Access == ReadsData {
 		return declared(x.Call.ReserveInRead(size))
 	}
 	return declared(x.Call.Reserve(size))
-}
-
-// encodedSize is more than any service's result for the cells takes.
-func encodedSize(cells []cell.Cell) int {
-	size := maxCellFraming // For the row itself.
-	if len(cells) > 0 {
-		size += len(cells[0].Row)
-	}
-	for i := range cells {
-		size += maxCellFraming + len(cells[i].Family) + len(cells[i].Qualifier) + len(cells[i].Value)
-	}
-	return size
 }
 
 // declared makes the wire's refusal one of the method's own exceptions.
