@@ -20,8 +20,12 @@ import (
 
 const clusterSize = 3
 
-// hbaseSettings are what 256 connections need. The gateway's default pool would serve 16, and queue the rest.
-var hbaseSettings = []string{"hbase.regionserver.handler.count=64", "hbase.thrift.minWorkerThreads=300"}
+var hbaseSettings = []string{
+	// For 256 connections. The gateway's default pool would serve 16, and queue the rest.
+	"hbase.regionserver.handler.count=64", "hbase.thrift.minWorkerThreads=300",
+	// A standalone HBase's session of 10 seconds would end while it is frozen for the others' turns.
+	"zookeeper.session.timeout.localHBaseCluster=40000",
+}
 
 func memoryFlag(megabytes int64) string { return fmt.Sprintf("--memory-limit=%dMB", megabytes) }
 
