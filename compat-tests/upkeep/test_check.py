@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -37,6 +38,19 @@ def contents(folder: Path) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def catalog_file(folder: Path) -> Path:
+    """A cluster has numbered copies. A change that its stop cut short leaves an unused draft among them."""
+    copies = [path for path in folder.glob("catalog/*") if path.name.isdigit()]
+    return max(copies, key=lambda path: int(path.name), default=folder / "catalog.json")
+
+
+def big_store(folder: Path) -> Path:
+    """The store that the catalog names. A move that the stop cut short can leave another beside it."""
+    tables = json.loads(catalog_file(folder).read_bytes())["catalog"]["tables"]
+    (shard,) = next(table["shards"] for table in tables if table["name"] == "big")
+    return folder / "data" / str(shard["id"]) / str(shard["epoch"])
+
+
 def test_a_sound_directory_is_left_as_it_was(folder: Path) -> None:
     stray = folder / "data" / "stray"
     stray.mkdir()
@@ -69,11 +83,10 @@ def truncate(path: Path) -> None:
 @pytest.mark.parametrize("harm", [flip_bytes, truncate, Path.unlink])
 @pytest.mark.parametrize("kind", ["sstable", "manifest", "catalog"])
 def test_damage_is_found(folder: Path, kind: str, harm: Callable[[Path], None]) -> None:
-    shard = largest(folder, "*.sst").parent
+    shard = big_store(folder)
     victims = {"sstable": largest(shard, "*.sst"), "manifest": max(shard.glob("MANIFEST-*"))}
     catalog = min(folder.glob("catalog*"))  # A cluster's is a folder of copies.
-    victim = victims.get(kind, max(catalog.glob("*"), default=catalog))
-    harm(victim)
+    harm(victims.get(kind, catalog_file(folder)))
     done = shingle("check", "--data-dir", folder)
     assert done.returncode == 1, done.stdout + done.stderr
     for phrase in [str(catalog)] if kind == "catalog" else ["damage: table big", str(shard)]:
@@ -98,7 +111,7 @@ def test_what_cannot_be_checked(folder: Path, tmp_path: Path) -> None:
 
 @pytest.mark.parametrize("harm", [flip_bytes, Path.unlink])
 def test_a_server_names_the_damage_and_serves_the_rest(folder: Path, harm: Callable[[Path], None]) -> None:
-    victim = largest(folder, "*.sst")
+    victim = largest(big_store(folder), "*.sst")
     harm(victim)
     with running(data_dir=folder) as site:
         with io_error("table big", str(victim.parent.parent), victim.stem):
